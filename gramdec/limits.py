@@ -1,0 +1,18 @@
+"""Every limit, by name. Input past one raises `LimitError`; docs/limits.md lists them."""
+
+FILE_BYTES = 16 << 20
+GRAMMAR_CHARACTERS = 1_000_000
+RULES = 20_000
+NESTING = 200
+REPEAT_BOUND = 1_000_000_000
+CHOICES = 200_000
+
+# Parses alive at one position. Only very ambiguous grammars come near it.
+LIVE_PARSES = 200_000
+COMPLETION_BYTES = 1_000_000
+# Positions that the search for a completion may try beyond the completion's own length.
+COMPLETION_DETOURS = 20_000
+
+# Reaching a cache's cap is no error: the cache is dropped and fills again.
+GRAMMAR_CACHE_BYTES = 128 << 20
+SHARED_CACHE_BYTES = 256 << 20

@@ -1,0 +1,1 @@
+"""Which tokens a parser position allows."""

@@ -1,0 +1,241 @@
+"""What a lexical state does to a trie of tokens, whatever stack is under it.
+
+The tables belong to a vocabulary, so every grammar that uses a rule shares that rule's tables.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import threading
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramdec.masks.sweep import Matrix
+from gramdec.masks.trie import Offsets, Spelling, Trie
+from gramdec.pda.cache import SHARED
+from gramdec.pda.rule import Likeness, Rule, State
+
+Flags = NDArray[np.bool_]
+
+# More tokens than this are kept as bits rather than one by one.
+_FEW_TOKENS = 24
+# A walk that has visited this many trie nodes is wide after all, and starts again as a sweep.
+_NARROW_NODES = 600
+_NO_OFFSETS: Offsets = np.zeros(0, np.intp)
+
+
+class Block:
+    """Many tokens as packed bits. Compared by identity, so a set of blocks is cheap to hash."""
+
+    __slots__ = ("words",)
+
+    def __init__(self, flags: Flags) -> None:
+        self.words = np.packbits(flags, bitorder="little").view(np.uint32)
+
+
+# A set of tokens, as their union.
+Pieces = frozenset[int | Block]
+
+
+class Table(NamedTuple):
+    """The tokens that end inside the rule, and the rests of those that run past its return."""
+
+    inside: Pieces
+    rests: Trie | None
+
+
+class Tables:
+    def __init__(self, tokens: Sequence[bytes]) -> None:
+        self.spelling = Spelling(tokens)
+        self.root = Trie(self.spelling.starts)
+        self.words = -(-len(tokens) // 32)
+        self._lengths = np.pad(self.spelling.lengths, (0, 32 * self.words - len(tokens)))
+        self._sweeping = threading.RLock()
+        self.forget()
+
+    def forget(self) -> None:
+        self.root.children = None
+        self.known: dict[tuple[Trie, State], Table] = {}
+        self.masks: dict[Pieces, Any] = {}
+        self._patched: dict[Hashable, Table] = {}
+        self._unguarded: dict[tuple[Trie, State], Trie | None] = {}
+        self._tries: dict[bytes, Trie] = {}
+        self._matrices: dict[Rule[Any], Matrix] = {}
+
+    def children(self, trie: Trie) -> dict[int, Trie]:
+        children = trie.children
+        if children is None:
+            children = trie.branch(self.spelling)
+            SHARED.charge(self, trie.offsets.nbytes + 300 * len(children) + 300)
+        return children
+
+    def table(self, trie: Trie, state: State) -> Table:
+        """Returns before the first byte are not included. Only shared rules' tables are kept."""
+        table = self.known.get((trie, state))
+        if table is None:
+            likeness = state.rule.likeness(state.key, self.spelling.longest)
+            if likeness is None:
+                table = self._walk(trie, state) or self._table(*self._sweep(trie.offsets, state))
+            else:
+                table = self._borrow(trie, state, likeness)
+            if state.rule.cache is SHARED:
+                self.known[trie, state] = table
+                SHARED.charge(self, 400)
+        return table
+
+    def past_guard(self, trie: Trie, guard: State) -> Trie | None:
+        """The part of a trie that a guard does not object to."""
+        try:
+            return self._unguarded[trie, guard]
+        except KeyError:
+            found = self._unguarded[trie, guard] = self._trie(self._pass(trie.offsets, guard))
+            SHARED.charge(self, 200)
+            return found
+
+    def _walk(self, trie: Trie, state: State) -> Table | None:
+        """The narrow path: follow the few bytes that are allowed. None if they are not few."""
+        inside: list[int] = []
+        returns: dict[State | None, list[Offsets]] = defaultdict(list)
+        todo = [(trie, state)]
+        for node, state in todo:
+            edges = (state.moves or state.expand()).edges
+            if (len(edges) > 24 and len(node.offsets) > _NARROW_NODES) or len(todo) > _NARROW_NODES:
+                return None
+            children = self.children(node)
+            for byte in edges.keys() & children.keys():
+                child, target = children[byte], edges[byte]
+                inside += child.tokens
+                if len(child.offsets):
+                    moves = target.moves or target.expand()
+                    if moves.final:
+                        returns[moves.guard].append(child.offsets)
+                    if moves.edges:
+                        todo.append((child, target))
+        return self._table(inside, self._guarded(returns))
+
+    def _run(self, offsets: Offsets, state: State) -> Iterable[tuple[Any, ...]]:
+        with self._sweeping:
+            matrix = self._matrices.get(state.rule) or Matrix()
+            self._matrices[state.rule] = matrix
+            size = matrix.size
+            for level in matrix.run(self.spelling, offsets, state):
+                yield matrix.states, *level
+            SHARED.charge(self, 10_000 + matrix.size - size)
+
+    def _sweep(self, offsets: Offsets, state: State) -> tuple[NDArray[np.int32], Offsets]:
+        inside = [_NO_OFFSETS]
+        returning, numbers = [], []
+        for depth, (states, left, current, ended, final) in enumerate(self._run(offsets, state)):  # noqa: B007
+            inside.append(left[ended])
+            if depth and len(leaving := (final & ~ended).nonzero()[0]):
+                returning.append(left.take(leaving))
+                numbers.append(current.take(leaving))
+        returns: dict[State | None, list[Offsets]] = defaultdict(list)
+        if returning:
+            rests, finals = np.concatenate(returning), np.concatenate(numbers)
+            by_guard = defaultdict(list)
+            for number in np.unique(finals).tolist():
+                by_guard[(states[number].moves or states[number].expand()).guard].append(number)
+            for guard, group in by_guard.items():
+                returns[guard].append(rests[np.isin(finals, group)] if len(by_guard) > 1 else rests)
+        return self.spelling.owners[np.concatenate(inside)], self._guarded(returns)
+
+    def _guarded(self, returns: dict[State | None, list[Offsets]]) -> Offsets:
+        passed = [_NO_OFFSETS]
+        for guard, parts in returns.items():
+            passed += parts if guard is None else [self._pass(np.concatenate(parts), guard)]
+        return np.concatenate(passed)
+
+    def _pass(self, offsets: Offsets, guard: State) -> Offsets:
+        levels = enumerate(self._run(offsets, guard))
+        stopped = [left[final] - depth for depth, (_, left, _, _, final) in levels]
+        return offsets[~np.isin(offsets, np.concatenate([_NO_OFFSETS, *stopped]))]
+
+    def _borrow(self, trie: Trie, state: State, likeness: Likeness) -> Table:
+        """The almost-wide path: the twin's table, with the few tokens that may differ redone."""
+        twin, depth, without, returns_differ = likeness
+        table = self.table(trie, twin)
+        if without:
+            dropped = frozenset([text for text in without if self._begins(trie, text)])
+            if not dropped:
+                return table
+            patched = self._patched.get((trie, twin, dropped))
+            if patched is None:
+                doubtful = np.zeros(32 * self.words, np.bool_)
+                for node in filter(None, (self._begins(trie, text) for text in dropped)):
+                    doubtful[list(node.tokens)] = True
+                    doubtful[self.spelling.owners[node.offsets]] = True
+                patched = self._patched[trie, twin, dropped] = self._redo(
+                    trie, state, table, doubtful
+                )
+                SHARED.charge(self, 600)
+            return patched
+        if depth is None and not returns_differ:
+            return table
+        doubtful = np.zeros(32 * self.words, np.bool_)
+        if table.rests:
+            doubtful[self.spelling.owners[table.rests.offsets]] = True
+        if depth is not None:
+            too_long = (self.flags(table.inside) | doubtful) & (self._lengths > depth)
+            doubtful = doubtful | too_long if returns_differ else too_long
+        return self._redo(trie, state, table, doubtful) if doubtful.any() else table
+
+    def _redo(self, trie: Trie, state: State, table: Table, doubtful: Flags) -> Table:
+        owners = self.spelling.owners
+        redone, rests = self._sweep(trie.offsets[doubtful.take(owners.take(trie.offsets))], state)
+        if table.rests:
+            rests = np.append(rests, table.rests.offsets[~doubtful[owners[table.rests.offsets]]])
+        before = self.flags(table.inside)
+        inside = before & ~doubtful
+        inside[redone] = True
+        same = np.array_equal(inside, before)
+        return Table(table.inside if same else self._pieces(inside.nonzero()[0]), self._trie(rests))
+
+    def _begins(self, trie: Trie, text: bytes) -> Trie | None:
+        for byte in text:
+            child = (trie.children or self.children(trie)).get(byte)
+            if child is None:
+                return None
+            trie = child
+        return trie
+
+    def flags(self, pieces: Iterable[int | Block]) -> Flags:
+        return np.unpackbits(self.pack(pieces).view(np.uint8), bitorder="little").view(np.bool_)
+
+    def pack(self, pieces: Iterable[int | Block]) -> NDArray[np.uint32]:
+        bits = bytearray(4 * self.words)
+        words = np.frombuffer(bits, np.uint32)
+        for piece in pieces:
+            if isinstance(piece, Block):
+                words |= piece.words
+            else:
+                bits[piece >> 3] |= 1 << (piece & 7)
+        return words
+
+    def _table(self, inside: Sequence[int] | NDArray[Any], rests: Offsets) -> Table:
+        return Table(self._pieces(inside), self._trie(rests))
+
+    def _pieces(self, tokens: Sequence[int] | NDArray[Any]) -> Pieces:
+        if len(tokens) <= _FEW_TOKENS:
+            return frozenset(map(int, tokens))
+        flags = np.zeros(32 * self.words, np.bool_)
+        flags[tokens] = True
+        SHARED.charge(self, 4 * self.words)
+        return frozenset([Block(flags)])
+
+    def _trie(self, offsets: Offsets) -> Trie | None:
+        """Equal rests give the same trie, and with it the tables already made for it."""
+        if not len(offsets):
+            return None
+        offsets = np.sort(offsets)
+        offsets = offsets[np.append(True, offsets[1:] != offsets[:-1])]
+        key = hashlib.blake2b(offsets.tobytes(), digest_size=16).digest()
+        trie = self._tries.get(key)
+        if trie is None:
+            trie = self._tries[key] = Trie(offsets)
+            SHARED.charge(self, offsets.nbytes + 300)
+        return trie

@@ -1,0 +1,95 @@
+"""A lexical rule less a few of its texts: "any key but these"."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from gramdec.pda.cache import Cache
+from gramdec.pda.rule import Likeness, Moves, Rule, State
+
+# A state of the base rule, and what is left of each excluded text that has matched so far.
+Key = tuple[State, tuple[bytes, ...]]
+
+
+class ExcludingRule(Rule[Key]):
+    """No text of the base rule may be a prefix of another, as with quoted strings.
+
+    Once the text has left every excluded one, the state is the base rule's own, tables and all.
+    """
+
+    lexical = True
+    nullable = False
+
+    def __init__(self, base: Rule[Any], excluded: Iterable[bytes], cache: Cache) -> None:
+        super().__init__((base.start, tuple(excluded)), cache, base.name)
+
+    @property
+    def is_empty(self) -> bool:
+        """Such a rule must not be called."""
+        return not _can_finish(*self.start.key)
+
+    def expand(self, key: Key) -> Moves:
+        base, excluded = key
+        edges = dict((base.moves or base.expand()).edges)
+        for byte, rests in _by_first_byte(excluded).items():
+            if target := edges.get(byte):
+                if _can_finish(target, rests):
+                    edges[byte] = self.state((target, rests))
+                else:
+                    del edges[byte]
+        return Moves(edges)
+
+    def distance(self, key: Key) -> int:
+        level, length, best = [key], 0, None
+        while level and (best is None or length < best):
+            length += 1
+            deeper = []
+            for base, excluded in level:
+                branches = _by_first_byte(excluded)
+                for byte, target in (base.moves or base.expand()).edges.items():
+                    if byte in branches:
+                        deeper.append((target, branches[byte]))
+                    elif best is None or length + target.distance < best:
+                        best = length + target.distance
+            level = deeper
+        return best or 0
+
+    def likeness(self, key: Key, horizon: int) -> Likeness:
+        base, excluded = key
+        return Likeness(base, without=[_doomed_prefix(base, text, excluded) for text in excluded])
+
+
+def _by_first_byte(texts: tuple[bytes, ...]) -> dict[int, tuple[bytes, ...]]:
+    rests: dict[int, list[bytes]] = defaultdict(list)
+    for text in texts:
+        if text:
+            rests[text[0]].append(text[1:])
+    return {byte: tuple(group) for byte, group in rests.items()}
+
+
+def _can_finish(base: State, excluded: tuple[bytes, ...]) -> bool:
+    todo = [(base, excluded)]
+    while todo:
+        base, excluded = todo.pop()
+        edges = (base.moves or base.expand()).edges
+        if len(edges) > len(excluded):
+            return True
+        branches = _by_first_byte(excluded)
+        if not edges.keys() <= branches.keys():
+            return True
+        todo += [(target, branches[byte]) for byte, target in edges.items()]
+    return False
+
+
+def _doomed_prefix(base: State, text: bytes, excluded: tuple[bytes, ...]) -> bytes:
+    """The shortest prefix of `text` after which only excluded texts remain."""
+    for length, byte in enumerate(text, 1):
+        target = (base.moves or base.expand()).edges.get(byte)
+        if target is None:
+            break
+        base = target
+        if length < len(text) and len((base.moves or base.expand()).edges) <= len(excluded):
+            rests = tuple(other[length:] for other in excluded if other.startswith(text[:length]))
+            if not _can_finish(base, rests):
+                return text[:length]
+    return text

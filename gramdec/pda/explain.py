@@ -1,0 +1,134 @@
+"""A position in the user's terms: the open rules, what may come next, and a verdict on a text."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Literal
+
+from gramdec.pda.completion import next_bytes
+from gramdec.pda.frames import Caller, Frame
+from gramdec.pda.parser import DEAD, Parser, Position
+from gramdec.pda.rule import State
+from gramdec.text import line_and_column, printable, quoted
+
+END_OF_TEXT = "end of text"
+_LONGEST_LITERAL = 40
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`offset` indexes the text as given, `str` or `bytes`; `line` and `column` count from 1."""
+
+    status: Literal["complete", "prefix", "rejected"]
+    offset: int
+    line: int
+    column: int
+    expected: tuple[str, ...]
+    stack: tuple[str, ...]
+
+
+def encoded(text: str | bytes) -> bytes:
+    # A lone surrogate becomes bytes that no character class matches.
+    return text.encode(errors="surrogatepass") if isinstance(text, str) else bytes(text)
+
+
+def judge(parser: Parser, text: str | bytes) -> Verdict:
+    data = encoded(text)
+    position, offset = parser.feed(parser.start, data)
+    status: Literal["complete", "prefix", "rejected"]
+    if offset < len(data):
+        status = "rejected"
+        if (boundary := _character_start(data, offset)) < offset:
+            position, offset = parser.feed(parser.start, data[:boundary])
+    else:
+        status = "complete" if parser.is_complete(position) else "prefix"
+    before = data[:offset].decode(errors="replace")
+    line, column = line_and_column(before, len(before))
+    offset = len(before) if isinstance(text, str) else offset
+    return Verdict(status, offset, line, column, expected(parser, position), stack(position))
+
+
+def _character_start(data: bytes, offset: int) -> int:
+    start = offset
+    while start > max(offset - 3, 0) and 0x80 <= data[start] < 0xC0:
+        start -= 1
+    return start if data[start] >= 0xC0 else offset
+
+
+def stacks(position: Position) -> list[tuple[str, ...]]:
+    """The open rules of each live parse, outermost first; the deepest parse comes first."""
+    found = {_open_rules(state, frame) for state, frame, _ in position.parses}
+    return sorted(found, key=lambda names: (-len(names), names))
+
+
+def stack(position: Position) -> tuple[str, ...]:
+    return stacks(position)[0]
+
+
+def _open_rules(state: State, frame: Frame) -> tuple[str, ...]:
+    inner_first: list[str] = []
+    is_open = False
+    caller: Caller | None = (state, frame)
+    while caller:
+        state, frame = caller
+        moves = state.moves or state.expand()
+        is_open = is_open or bool(moves.edges or moves.calls)
+        if is_open:
+            inner_first += reversed(state.rule.names(state.key))
+        caller = frame.nearest_caller
+    return tuple(reversed(inner_first))
+
+
+def expected(parser: Parser, position: Position) -> tuple[str, ...]:
+    """Literals such as `"true"` first, then classes such as `[0-9]`, then the end of the text."""
+    literals: set[str] = set()
+    loose: set[int] = set()
+    for _, group in next_bytes(parser, position):
+        if len(group) > 1:
+            loose.update(byte for byte in group if parser.step(position, byte) is not DEAD)
+    for state, _, _ in parser.readers(position):
+        for byte, target in (state.moves or state.expand()).edges.items():
+            if parser.step(position, byte) is DEAD:
+                continue
+            texts = [bytes([byte]) + rest for rest in _forced_texts(target)]
+            if byte not in loose or len(texts[0]) > 1:
+                if all(_is_text(text) for text in texts):
+                    literals.update(map(quoted, texts))
+                else:
+                    loose.add(byte)
+    ending = [END_OF_TEXT] if parser.is_complete(position) else []
+    return (*sorted(literals), *_classes(loose), *ending)
+
+
+def _forced_texts(state: State) -> list[bytes]:
+    """What a state must read next: one text, or a few where it chooses between literals."""
+    texts: list[bytes] = []
+    todo = [(b"", state)]
+    while todo:
+        text, state = todo.pop()
+        edges, calls, final, _ = state.moves or state.expand()
+        branches = len(edges) + len(texts) + len(todo)
+        few = len(edges) == 1 or (branches <= 4 and len(set(edges.values())) == len(edges))
+        if calls or final or not edges or not few or len(text) >= _LONGEST_LITERAL:
+            texts.append(text)
+        else:
+            todo += [(text + bytes([byte]), target) for byte, target in sorted(edges.items())]
+    return texts
+
+
+def _is_text(data: bytes) -> bool:
+    return data.decode(errors="ignore").encode() == data
+
+
+def _classes(members: set[int]) -> list[str]:
+    spaces = members & set(b" \t\n\r\f\v") if {9, 10, 32} <= members else set()
+    ascii_members = sorted(byte for byte in members - spaces if byte < 0x80)
+    parts = []
+    for _, pairs in groupby(enumerate(ascii_members), lambda pair: pair[1] - pair[0]):
+        run = ["\\" * (byte in b"\\]^-") + chr(byte) for _, byte in pairs]
+        parts.append(f"{run[0]}-{run[-1]}" if len(run) > 2 else "".join(run))
+    found = [f"[{printable(''.join(parts))}]"] if parts else []
+    if spaces:
+        found.append("whitespace")
+    if any(byte >= 0x80 for byte in members):
+        found.append("a non-ASCII character")
+    return found

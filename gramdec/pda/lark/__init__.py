@@ -1,0 +1,1 @@
+"""Lark grammars on the byte automaton: terminals, ignored text and indentation."""

@@ -1,0 +1,198 @@
+"""The pushdown automaton at work: positions, and the steps between them.
+
+A position is an interned set of parses that remembers its successors, so a repeated step is one
+look-up and going back is keeping a reference. Nothing here recurses on the input.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gramdec import limits
+from gramdec.errors import LimitError
+from gramdec.pda.automaton import Automaton
+from gramdec.pda.cache import SHARED
+from gramdec.pda.frames import BOTTOM, Calls, Frame, Frames
+from gramdec.pda.rule import END, Rule, State
+
+Guards = frozenset[State]
+# One live parse: where it is in a rule, the stack under it, and the guards that still watch it.
+Parse = tuple[State, Frame, Guards]
+
+UNGUARDED: Guards = frozenset()
+
+
+class Position:
+    """`parses` stand just after the last byte. `masks` keeps its own findings in the last three."""
+
+    __slots__ = ("after_byte", "after_token", "closure", "mask", "parses", "reach")
+
+    def __init__(self, parses: frozenset[Parse]) -> None:
+        self.parses = parses
+        self.forget()
+
+    def forget(self) -> None:
+        self.closure: tuple[list[Parse], bool] | None = None
+        self.after_byte: dict[int, Position] = {}
+        self.after_token: dict[int, Position] = {}
+        self.reach: dict[Any, Any] = {}
+        self.mask: Any = None
+
+    @property
+    def distance(self) -> int:
+        """The fewest bytes to the end of a sentence, not counting what guards may add."""
+        return min(state.distance + frame.distance for state, frame, _ in self.parses)
+
+
+# Where a refused byte leads.
+DEAD = Position(frozenset())
+
+
+class Parser:
+    def __init__(self, automaton: Automaton) -> None:
+        self.cache = automaton.cache
+        self._frames = Frames(self.cache)
+        self._positions: dict[frozenset[Parse], Position] = {}
+        outermost = self._frames.frame(frozenset([(END, BOTTOM)]))
+        self.start = self.position(frozenset([(automaton.start.start, outermost, UNGUARDED)]))
+
+    def position(self, parses: frozenset[Parse]) -> Position:
+        position = self._positions.get(parses)
+        if position is None:
+            position = self._positions[parses] = Position(parses)
+            self.cache.charge(self, 1200 + 150 * len(parses))
+        return position
+
+    def finished(self) -> Position:
+        """Complete, with nothing more to read."""
+        return self.position(frozenset([(END, BOTTOM, UNGUARDED)]))
+
+    def after_return(self, frame: Frame) -> Position:
+        position = frame.after
+        if position is None:
+            parses = frozenset([(state, below, UNGUARDED) for state, below in frame.callers])
+            position = frame.after = self.position(parses)
+        return position
+
+    def step(self, position: Position, byte: int) -> Position:
+        after = position.after_byte.get(byte)
+        if after is None:
+            self.trim()
+            parses = _read(self.readers(position), byte)
+            after = self.position(frozenset(parses)) if parses else DEAD
+            position.after_byte[byte] = after
+        return after
+
+    def feed(self, position: Position, data: bytes) -> tuple[Position, int]:
+        """Read as much as the grammar allows: the position reached, and the bytes that it took."""
+        for offset, byte in enumerate(data):
+            after = position.after_byte.get(byte) or self.step(position, byte)
+            if after is DEAD:
+                return position, offset
+            position = after
+        return position, len(data)
+
+    def jump(self, position: Position, data: bytes) -> Position:
+        """Read all of a short text or give DEAD, making no position for a byte inside a rule."""
+        self.trim()
+        parses: list[Parse] = []
+        for byte in data:
+            for state, _, _ in parses:
+                moves = state.moves or state.expand()
+                if moves.calls or moves.final:
+                    position = self.position(frozenset(parses))
+                    parses = []
+                    break
+            parses = _read(parses or self.readers(position), byte)
+            if not parses:
+                return DEAD
+        return self.position(frozenset(parses)) if parses else position
+
+    def readers(self, position: Position) -> list[Parse]:
+        """The parses that can read a byte, after all calls and returns."""
+        return (position.closure or self._close(position))[0]
+
+    def is_complete(self, position: Position) -> bool:
+        return (position.closure or self._close(position))[1]
+
+    def trim(self) -> None:
+        self.cache.trim()
+        SHARED.trim()
+
+    def forget(self) -> None:
+        positions, self._positions = self._positions, {self.start.parses: self.start}
+        for position in list(positions.values()):
+            position.forget()
+
+    def _close(self, position: Position) -> tuple[list[Parse], bool]:
+        readers: list[Parse] = []
+        # Parses under different guards see different futures, so they share no new frames.
+        groups: dict[Guards, list[tuple[State, Any]]] = {}
+        for parse in position.parses:
+            state, frame, guards = parse
+            edges, calls, final, guard = state.moves or state.expand()
+            if guard is not None:
+                groups.setdefault(guards | {guard}, []).extend(frame.callers)
+            elif calls or final:
+                groups.setdefault(guards, []).append((state, frame))
+                continue
+            if edges:
+                readers.append(parse)
+        complete = False
+        for guards, todo in groups.items():
+            complete |= self._call_and_return(todo, guards, readers)
+        self.cache.charge(self, 100 * len(readers))
+        position.closure = closure = readers, complete
+        return closure
+
+    def _call_and_return(
+        self, todo: list[tuple[State, Any]], guards: Guards, readers: list[Parse]
+    ) -> bool:
+        """Add to `readers` all that `todo` leads to without reading. True if the text may end."""
+        complete = False
+        called: Calls = {}
+        ready: list[tuple[State, Frame | Rule[Any]]] = []
+        seen = set()
+        for item in todo:
+            if item in seen:
+                continue
+            seen.add(item)
+            state, frame = item
+            edges, calls, final, _ = state.moves or state.expand()
+            if edges:
+                ready.append(item)
+            for rule, resume in calls:
+                if rule in called:
+                    called[rule].append((resume, frame))
+                else:
+                    called[rule] = [(resume, frame)]
+                    if not rule.contextual:
+                        todo.append((rule.start, rule))
+                if rule.nullable:
+                    todo.append((resume, frame))
+            # A rule called just now returns by being nullable, above.
+            if final and isinstance(frame, Frame):
+                complete |= frame is BOTTOM
+                todo += frame.callers
+                if len(seen) > limits.LIVE_PARSES:
+                    message = f"over {limits.LIVE_PARSES:,} parses at once (limit LIVE_PARSES)"
+                    raise LimitError(f"the grammar is too ambiguous: {message}")
+        frames: dict[Any, Any] = self._frames.resolve(called)
+        readers += [(state, frames.get(frame, frame), guards) for state, frame in ready]
+        readers += [(r.entry(called), frames[r], guards) for r in called if r.contextual]
+        return complete
+
+
+def _read(readers: list[Parse], byte: int) -> list[Parse]:
+    parses = []
+    for state, frame, guards in readers:
+        target = (state.moves or state.expand()).edges.get(byte)
+        if target is None:
+            continue
+        if not guards:
+            parses.append((target, frame, guards))
+            continue
+        watching = [g for guard in guards if (g := (guard.moves or guard.expand()).edges.get(byte))]
+        if not any((guard.moves or guard.expand()).final for guard in watching):
+            parses.append((target, frame, frozenset(watching)))
+    return parses

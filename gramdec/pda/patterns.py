@@ -1,0 +1,39 @@
+"""Automata for the two constraints that have no named rules: a regex, and a list of choices."""
+
+import re
+from collections.abc import Iterable
+
+from gramdec import limits
+from gramdec.errors import GrammarError, LimitError, UnsupportedError
+from gramdec.pda.automaton import Automaton
+from gramdec.pda.cache import Cache
+from gramdec.pda.expression import lexical_rule
+from gramdec.syntax import regex, tree
+from gramdec.syntax.source import Source
+
+
+def compile_regex(source: Source) -> Automaton:
+    body = regex.without_edge_anchors(regex.read_regex(source))
+    for node in tree.walk(body):
+        if isinstance(node, tree.Assertion):
+            offset = regex.find(source, re.escape(node.kind))
+            raise source.error(f"{node.kind} cannot be enforced here", offset, UnsupportedError)
+    if body is tree.NOTHING:
+        raise source.error("the regex matches no text", 0)
+    return Automaton(lexical_rule(body, "regex"), Cache(), source, {"regex": (0, len(source.text))})
+
+
+def compile_choices(strings: Iterable[str], source: Source | None = None) -> Automaton:
+    if isinstance(strings, str | bytes) or not isinstance(strings, Iterable):
+        raise GrammarError(f"choices must be a list of strings, not {type(strings).__name__}")
+    literals = []
+    for number, text in enumerate(strings, 1):
+        if number > limits.CHOICES:
+            raise LimitError(f"more than {limits.CHOICES:,} choices (limit CHOICES)")
+        try:
+            literals.append(tree.Literal(str.encode(text)))
+        except (TypeError, UnicodeEncodeError):
+            raise GrammarError(f"choice {number} is not text: {text!a}") from None
+    if not literals:
+        raise GrammarError("there are no choices", file=source.file if source else None)
+    return Automaton(lexical_rule(tree.choice(literals), "choice"), Cache(), source)

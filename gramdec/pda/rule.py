@@ -1,0 +1,134 @@
+"""A rule: a deterministic byte automaton whose states are built on first visit.
+
+A state is named by any hashable key, so it can carry a counter, a set of keys or a column.
+Every state that a rule hands out must be able to finish: that is why parsing has no dead ends.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from gramdec.pda.cache import SHARED, Cache
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+class Moves(NamedTuple):
+    """What a state can do: read a byte, call a rule and resume in a state, or return.
+
+    Only a lexical rule's return can carry a `guard`, and not from its start. The return is void if
+    the text after it ever takes the guard, itself a lexical state, to a final state.
+    """
+
+    edges: Mapping[int, State]
+    calls: Sequence[tuple[Rule[Any], State]] = ()
+    final: bool = False
+    guard: State | None = None
+
+
+class Likeness(NamedTuple):
+    """A lexical state's claim to act like `twin`, so that it can borrow twin's token table.
+
+    The state allows no token that the twin refuses, and differs from it only on tokens that are
+    longer than `depth` bytes, that begin with one of `without` (all refused), or, if
+    `returns_differ`, that run past the twin's return.
+    """
+
+    twin: State
+    depth: int | None = None
+    without: Sequence[bytes] = ()
+    returns_differ: bool = False
+
+
+class State:
+    """Read its moves as `state.moves or state.expand()`."""
+
+    __slots__ = ("_distance", "key", "moves", "rule")
+
+    def __init__(self, rule: Rule[Any], key: Any) -> None:
+        self.rule = rule
+        self.key = key
+        self.moves: Moves | None = None
+        self._distance: int | None = None
+
+    def expand(self) -> Moves:
+        rule = self.rule
+        self.moves = moves = rule.expand(self.key)
+        rule.cache.charge(rule, 700 + 50 * len(moves.edges))
+        return moves
+
+    @property
+    def distance(self) -> int:
+        if self._distance is None:
+            self._distance = self.rule.distance(self.key)
+        return self._distance
+
+
+class Rule(Generic[Key]):
+    """Subclasses give `expand` and `distance`; the other methods are optional refinements."""
+
+    # A lexical rule never calls another, so whole vocabularies can be swept through it.
+    lexical = False
+    # A contextual rule is lexical and starts in `entry(...)`, which sees what else is expected.
+    contextual = False
+
+    def __init__(self, start: Key, cache: Cache, name: str | None = None) -> None:
+        """`cache` is SHARED for a rule that outlives its grammar, else that grammar's own."""
+        self.name = name
+        self.cache = cache
+        self.start = State(self, start)
+        self._states: dict[Key, State] = {start: self.start}
+
+    def state(self, key: Key) -> State:
+        state = self._states.get(key)
+        if state is None:
+            state = self._states[key] = State(self, key)
+        return state
+
+    def expand(self, key: Key) -> Moves:
+        raise NotImplementedError
+
+    def distance(self, key: Key) -> int:
+        """The fewest bytes from this state to the rule's return. Too low is slow, never wrong."""
+        raise NotImplementedError
+
+    @cached_property
+    def min_length(self) -> int:
+        return self.start.distance
+
+    @cached_property
+    def nullable(self) -> bool:
+        """Whether the rule matches the empty text. Asked at its first call, so keep it cheap."""
+        return self.min_length == 0
+
+    def names(self, key: Key) -> tuple[str, ...]:
+        """What this state adds to the parse stack that users see."""
+        return (self.name,) if self.name else ()
+
+    def likeness(self, key: Key, horizon: int) -> Likeness | None:
+        """No token is longer than `horizon` bytes."""
+        return None
+
+    def entry(self, expected: Collection[Rule[Any]]) -> State:
+        return self.start
+
+    def forget(self) -> None:
+        states, self._states = self._states, {self.start.key: self.start}
+        for state in list(states.values()):
+            state.moves = None
+
+
+class _Finished(Rule[str]):
+    def expand(self, key: str) -> Moves:
+        return Moves({}, final=True)
+
+    def distance(self, key: str) -> int:
+        return 0
+
+
+# Resuming in TAIL makes a tail call: the callee takes over the caller's place on the stack.
+TAIL = _Finished("tail", SHARED).start
+# What the start rule returns to.
+END = _Finished("end", SHARED).start

@@ -1,0 +1,1 @@
+"""Grammar text to rule trees, a file per dialect."""

@@ -1,0 +1,65 @@
+"""Sets of Unicode scalar values, as sorted, disjoint, inclusive ranges. Never a surrogate."""
+
+import re
+from collections.abc import Iterable
+from functools import cache, lru_cache
+
+Charset = tuple[tuple[int, int], ...]
+
+LAST = 0x10FFFF
+ANY: Charset = ((0, 0xD7FF), (0xE000, LAST))
+
+
+def charset(ranges: Iterable[tuple[int, int]]) -> Charset:
+    merged: list[tuple[int, int]] = []
+    for low, high in sorted(ranges):
+        if merged and low <= merged[-1][1] + 1:
+            merged[-1] = (merged[-1][0], max(high, merged[-1][1]))
+        else:
+            merged.append((low, high))
+    clipped = ((max(low, a), min(high, b)) for low, high in merged for a, b in ANY)
+    return tuple((low, high) for low, high in clipped if low <= high)
+
+
+def of(characters: Iterable[str]) -> Charset:
+    return charset((ord(c), ord(c)) for c in characters)
+
+
+def complement(ranges: Charset) -> Charset:
+    starts = [0, *(high + 1 for _, high in ranges)]
+    ends = [*(low - 1 for low, _ in ranges), LAST]
+    return charset((a, b) for a, b in zip(starts, ends, strict=True) if a <= b)
+
+
+def intersection(first: Charset, second: Charset) -> Charset:
+    return complement(charset(complement(first) + complement(second)))
+
+
+@cache
+def all_characters() -> str:
+    """Every code point, each at its own index."""
+    return "".join(map(chr, range(LAST + 1)))
+
+
+@cache
+def matching(pattern: str, ascii_only: bool) -> Charset:
+    """The characters that a one-character pattern such as `\\w` matches in Python."""
+    universe = "".join(map(chr, range(128))) if ascii_only else all_characters()
+    runs = re.finditer(f"{pattern}+", universe, re.ASCII if ascii_only else 0)
+    return charset((run.start(), run.end() - 1) for run in runs)
+
+
+@cache
+def _cased() -> str:
+    last_cased_plane = 0x20000
+    return "".join(c for c in map(chr, range(last_cased_plane)) if not c.lower() == c == c.upper())
+
+
+@lru_cache(maxsize=1024)
+def ignoring_case(ranges: Charset, ascii_only: bool) -> Charset:
+    """Asks `re` itself, whose case folding has exceptions of its own."""
+    if not ranges:
+        return ranges
+    members = "".join(f"\\U{low:08x}-\\U{high:08x}" for low, high in ranges)
+    flags = re.IGNORECASE | (re.ASCII if ascii_only else 0)
+    return charset(ranges + of(re.findall(f"[{members}]", _cased(), flags)))
