@@ -14,6 +14,11 @@ from gramdec.grammar import Grammar
 from gramdec.pda.explain import Verdict
 
 if TYPE_CHECKING:
+    from gramdec.decode.aligned import sample_aligned
+    from gramdec.decode.generate import generate, stream_generate
+    from gramdec.decode.load import load
+    from gramdec.decode.processor import logits_processor
+    from gramdec.decode.records import Result, Step
     from gramdec.masks.matcher import Matcher
     from gramdec.masks.vocabulary import Vocabulary
 
@@ -24,15 +29,29 @@ __all__ = [
     "GrammarWarning",
     "LimitError",
     "Matcher",
+    "Result",
+    "Step",
     "UnsupportedError",
     "Verdict",
     "Vocabulary",
+    "generate",
+    "load",
+    "logits_processor",
+    "sample_aligned",
+    "stream_generate",
 ]
 
 # These need MLX, which is slow to import and no use for checking a text.
 _ON_DEMAND = {
     "Matcher": "masks.matcher",
     "Vocabulary": "masks.vocabulary",
+    "Result": "decode.records",
+    "Step": "decode.records",
+    "generate": "decode.generate",
+    "load": "decode.load",
+    "logits_processor": "decode.processor",
+    "sample_aligned": "decode.aligned",
+    "stream_generate": "decode.generate",
 }
 
 if not TYPE_CHECKING:

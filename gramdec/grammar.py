@@ -18,6 +18,7 @@ from gramdec.pda.handwritten import HandwrittenRule
 from gramdec.pda.parser import Parser
 from gramdec.pda.patterns import compile_choices, compile_regex
 from gramdec.pda.sample import sample
+from gramdec.schema.options import SchemaOptions
 from gramdec.syntax.detect import detect_format, listed_choices
 from gramdec.syntax.ebnf import EbnfReader
 from gramdec.syntax.gbnf import GbnfReader
@@ -135,7 +136,12 @@ def find_source(path: str | os.PathLike[str]) -> Source:
 
 
 def compile_source(
-    source: Source, format: str | None = None, start: str | None = None, *, read_files: bool = True
+    source: Source,
+    format: str | None = None,
+    start: str | None = None,
+    schema_options: SchemaOptions | None = None,
+    *,
+    read_files: bool = True,
 ) -> Automaton:
     """Any dialect. Warnings stay on the automaton, for the caller to show."""
     if format is not None and format not in FORMATS:

@@ -107,6 +107,10 @@ class Rule(Generic[Key]):
         """What this state adds to the parse stack that users see."""
         return (self.name,) if self.name else ()
 
+    def likely_byte(self, key: Key) -> int | None:
+        """A guess at what comes next where there is a choice, for drafts."""
+        return None
+
     def likeness(self, key: Key, horizon: int) -> Likeness | None:
         """No token is longer than `horizon` bytes."""
         return None

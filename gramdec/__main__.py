@@ -1,0 +1,5 @@
+"""`python -m gramdec`."""
+
+from gramdec.cli import main
+
+main()

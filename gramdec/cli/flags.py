@@ -1,0 +1,181 @@
+"""The flags that several commands share, declared once as groups.
+
+A command names a group as the type of one parameter, and `with_flag_groups` spreads it out.
+"""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+from gramdec.cli import console
+from gramdec.decode.options import DEFAULT_MAX_TOKENS, Options, Strategy
+from gramdec.errors import GramdecError
+from gramdec.grammar import Grammar, compile_source, find_source
+from gramdec.pda.automaton import Automaton
+from gramdec.pda.patterns import compile_choices
+from gramdec.schema.options import KeyOrder, SchemaOptions, Whitespace
+from gramdec.syntax.source import Source
+from gramdec.text import encoding_of
+
+
+def with_flag_groups(command: Callable[..., Any]) -> Callable[..., Any]:
+    parameters = inspect.signature(command).parameters.values()
+    groups: dict[str, Any] = {
+        p.name: p.annotation for p in parameters if is_dataclass(p.annotation)
+    }
+    spread = [p for p in parameters if p.name not in groups]
+    for group in groups.values():
+        spread += inspect.signature(group).parameters.values()
+
+    @functools.wraps(command)
+    def gather(**flags: Any) -> Any:
+        for name, group in groups.items():
+            flags[name] = group(**{field.name: flags.pop(field.name) for field in fields(group)})
+        return command(**flags)
+
+    keywords = [p.replace(kind=p.KEYWORD_ONLY) for p in spread]
+    gather.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    gather.__annotations__ = {p.name: p.annotation for p in spread}
+    return gather
+
+
+def _flag(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
+    return Option(*names, help=help, metavar=metavar, rich_help_panel=panel)
+
+
+_constraint = functools.partial(_flag, "Constraint")
+_schema = functools.partial(_flag, "JSON Schema")
+_model = functools.partial(_flag, "Model")
+_sampling = functools.partial(_flag, "Sampling")
+_decoding = functools.partial(_flag, "Decoding")
+
+
+@dataclass(frozen=True)
+class ConstraintFlags:
+    grammar: Annotated[
+        str | None,
+        _constraint("A grammar file, or a bundled grammar.", "--grammar", "-g", metavar="FILE"),
+    ] = None
+    schema: Annotated[str | None, _constraint("A JSON Schema file.", metavar="FILE")] = None
+    regex: Annotated[str | None, _constraint("A whole match.", metavar="PATTERN")] = None
+    choice: Annotated[
+        list[str] | None, _constraint("An allowed text; repeat the flag.", metavar="TEXT")
+    ] = None
+    format: Annotated[
+        Literal["ebnf", "gbnf", "lark", "regex", "choices", "schema"] | None,
+        _constraint("The grammar's dialect, if its content misleads."),
+    ] = None
+    start: Annotated[str | None, _constraint("The rule to start from.", metavar="RULE")] = None
+    key_order: Annotated[KeyOrder, _schema("The order of an object's keys.")] = "schema"
+    extra_keys: Annotated[
+        bool, _schema("Allow undeclared keys where the schema is silent.", "--extra-keys")
+    ] = False
+    whitespace: Annotated[Whitespace, _schema("The spacing between values.")] = "flexible"
+    lenient: Annotated[
+        bool, _schema("Drop what cannot be enforced, with a warning.", "--lenient")
+    ] = False
+
+    @property
+    def is_given(self) -> bool:
+        return bool(self._kinds())
+
+    @property
+    def schema_options(self) -> SchemaOptions:
+        return SchemaOptions(self.key_order, self.extra_keys, self.whitespace, self.lenient)
+
+    def _kinds(self) -> list[str]:
+        kinds = ("grammar", "schema", "regex", "choice")
+        return [kind for kind in kinds if getattr(self, kind) not in (None, [])]
+
+    def compile(self) -> Automaton:
+        if len(self._kinds()) != 1:
+            raise GramdecError(
+                "give one constraint: --grammar FILE, --schema FILE, --regex PATTERN or --choice"
+                " TEXT; `gramdec grammars` lists the bundled ones"
+            )
+        if self.grammar is None and (self.format or self.start):
+            raise GramdecError("--format and --start go with --grammar")
+        if self.choice:
+            automaton = compile_choices(self.choice)
+        elif self.regex is not None:
+            automaton = compile_source(Source(self.regex), "regex")
+        else:
+            source = find_source(self.grammar or self.schema or "")
+            format = self.format if self.schema is None else "schema"
+            automaton = compile_source(source, format, self.start, self.schema_options)
+        if automaton.describe_schema is None and self.schema_options != SchemaOptions():
+            raise GramdecError(
+                "--key-order, --extra-keys, --whitespace and --lenient need a schema"
+            )
+        return automaton
+
+    def load(self) -> Grammar:
+        automaton = self.compile()
+        for message in automaton.warnings:
+            console.warn(message)
+        return Grammar(automaton)
+
+
+@dataclass(frozen=True)
+class ModelFlags:
+    model: Annotated[
+        str | None,
+        _model("An alias, a Hugging Face name or a folder.", "--model", "-m", metavar="MODEL"),
+    ] = None
+    adapter_path: Annotated[str | None, _model("A folder of LoRA weights.", metavar="DIR")] = None
+    trust_remote_code: Annotated[
+        bool, _model("Run code that comes with the model.", "--trust-remote-code")
+    ] = False
+
+    def load(self) -> tuple[Any, Any]:
+        from gramdec.decode.load import load
+
+        return load(
+            self.model, adapter_path=self.adapter_path, trust_remote_code=self.trust_remote_code
+        )
+
+
+@dataclass(frozen=True)
+class DecodeFlags:
+    temp: Annotated[float | None, _sampling("The temperature; without it, greedy.")] = None
+    top_p: Annotated[float, _sampling("Keep this much of the legal probability.")] = 1.0
+    top_k: Annotated[int, _sampling("Keep this many legal tokens; 0 keeps all.")] = 0
+    min_p: Annotated[float, _sampling("Drop tokens below this share of the best one.")] = 0.0
+    seed: Annotated[int | None, _sampling("Makes sampling repeatable.")] = None
+    repetition_penalty: Annotated[float | None, _sampling("Above 1, discourages repeats.")] = None
+    max_tokens: Annotated[int, _decoding("The budget, thinking included.")] = DEFAULT_MAX_TOKENS
+    close: Annotated[bool, _decoding("Finish the sentence within the budget.")] = True
+    strategy: Annotated[Strategy, _decoding("observe only reports, and constrains nothing.")] = (
+        "check-first"
+    )
+    draft: Annotated[bool, _decoding("Feed likely text ahead; off is bit-exact.")] = True
+    think: Annotated[bool, _decoding("Let a reasoning model think first.", "--think")] = False
+    think_budget: Annotated[
+        int | None, _decoding("The most tokens of thought; implies --think.")
+    ] = None
+    raw: Annotated[bool, _decoding("Do not apply the chat template.", "--raw")] = False
+    show_schema: Annotated[bool, _schema("Add the schema to the prompt.")] = True
+
+    def options(self, default_temp: float = 0.0) -> Options:
+        temp = default_temp if self.temp is None else self.temp
+        think = self.think or self.think_budget is not None
+        return Options.among(vars(self) | {"temp": temp, "think": think})
+
+
+def read_prompt(prompt: str) -> str:
+    """`-` stands for standard input."""
+    if prompt != "-":
+        return prompt
+    data = sys.stdin.buffer.read()
+    try:
+        text = data.decode(encoding_of(data)).replace("\r\n", "\n").removesuffix("\n")
+    except UnicodeDecodeError as error:
+        raise GramdecError(f"standard input is not UTF-8 text at byte {error.start}") from None
+    if not text.strip():
+        raise GramdecError("standard input holds no prompt")
+    return text

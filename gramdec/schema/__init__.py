@@ -1,0 +1,1 @@
+"""JSON Schema to rules: resolve, normalise, then a file per JSON type."""

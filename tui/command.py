@@ -1,0 +1,6 @@
+"""`gramdec tui`."""
+
+
+def tui() -> None:
+    """Watch, step and steer a constrained decode."""
+    raise NotImplementedError
