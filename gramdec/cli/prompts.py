@@ -2,9 +2,10 @@
 
 from pathlib import PurePath
 
+_CAT = 'Write a JSON object with the keys "name" and "age" for a cat.'
 _FOR_BUNDLED = {
-    "json": "Give the name, age and color of a cat as one small JSON object.",
-    "json-object": "Give the name, age and color of a cat as one small JSON object.",
+    "json": _CAT,
+    "json-object": _CAT,
     "json-array": "Give three fruits as a JSON array of strings.",
     "arithmetic": "Write two plus three times four as an arithmetic expression.",
     "csv": "Write a CSV table of two cats with the columns name,age.",

@@ -73,7 +73,8 @@ def random_mamba(seed=0):
 def save_model(model, folder):
     """Write a model that `gramdec.load(folder)` and `--model` can read."""
     mx.save_safetensors(str(folder / "model.safetensors"), dict(tree_flatten(model.parameters())))
-    (folder / "config.json").write_text(json.dumps(dataclasses.asdict(model.args)))
+    config = {k: v for k, v in dataclasses.asdict(model.args).items() if v is not None}
+    (folder / "config.json").write_text(json.dumps(config))
     smol_tokenizer().save_pretrained(folder)
     return folder
 
