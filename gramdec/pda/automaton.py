@@ -14,7 +14,7 @@ from gramdec.pda.rule import Rule
 from gramdec.syntax.source import Source
 from gramdec.syntax.tree import RuleSet, references
 
-_MOST_WARNINGS = 20
+MOST_WARNINGS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ def compile_rules(rule_set: RuleSet, start: str | None) -> Automaton:
     doubts += [(name, "never ends, so it matches nothing") for name in endless]
     warnings = tuple(
         source.warning(f"rule '{name}' {doubt}", rules[name].start)
-        for name, doubt in doubts[:_MOST_WARNINGS]
+        for name, doubt in doubts[:MOST_WARNINGS]
     )
     spans = {name: (rule.start, rule.end) for name, rule in rules.items()}
     return Automaton(linked[start], cache, source, spans, warnings)

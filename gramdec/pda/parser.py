@@ -128,19 +128,27 @@ class Parser:
         readers: list[Parse] = []
         # Parses under different guards see different futures, so they share no new frames.
         groups: dict[Guards, list[tuple[State, Any]]] = {}
+        complete = False
         for parse in position.parses:
             state, frame, guards = parse
             edges, calls, final, guard = state.moves or state.expand()
-            if guard is not None:
+            if final and state.rule.contextual:
+                # What is expected next must not depend on other parses: a mask asks each apart.
+                after = self.after_return(frame)
+                guards = guards | {guard} if guard else guards
+                readers += [(reader, below, guards) for reader, below, _ in self.readers(after)]
+                complete |= self.is_complete(after) and _satisfied(guards)
+            elif guard is not None:
                 groups.setdefault(guards | {guard}, []).extend(frame.callers)
             elif calls or final:
                 groups.setdefault(guards, []).append((state, frame))
                 continue
             if edges:
                 readers.append(parse)
-        complete = False
         for guards, todo in groups.items():
-            complete |= self._call_and_return(todo, guards, readers)
+            complete |= self._call_and_return(todo, guards, readers) and _satisfied(guards)
+        if len(readers) > limits.LIVE_PARSES:
+            raise _too_ambiguous()
         self.cache.charge(self, 100 * len(readers))
         position.closure = closure = readers, complete
         return closure
@@ -175,12 +183,20 @@ class Parser:
                 complete |= frame is BOTTOM
                 todo += frame.callers
                 if len(seen) > limits.LIVE_PARSES:
-                    message = f"over {limits.LIVE_PARSES:,} parses at once (limit LIVE_PARSES)"
-                    raise LimitError(f"the grammar is too ambiguous: {message}")
+                    raise _too_ambiguous()
         frames: dict[Any, Any] = self._frames.resolve(called)
         readers += [(state, frames.get(frame, frame), guards) for state, frame in ready]
         readers += [(r.entry(called), frames[r], guards) for r in called if r.contextual]
         return complete
+
+
+def _too_ambiguous() -> LimitError:
+    message = f"over {limits.LIVE_PARSES:,} parses at once (limit LIVE_PARSES)"
+    return LimitError(f"the grammar is too ambiguous: {message}")
+
+
+def _satisfied(guards: Guards) -> bool:
+    return not any(guard.rule.awaits_text(guard.key) for guard in guards)
 
 
 def _read(readers: list[Parse], byte: int) -> list[Parse]:

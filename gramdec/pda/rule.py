@@ -115,6 +115,10 @@ class Rule(Generic[Key]):
         """No token is longer than `horizon` bytes."""
         return None
 
+    def awaits_text(self, key: Key) -> bool:
+        """As a guard, whether this state voids the return if the text ends here."""
+        return False
+
     def entry(self, expected: Collection[Rule[Any]]) -> State:
         return self.start
 

@@ -1,0 +1,67 @@
+"""A Lark grammar as an automaton. docs/lark.md says which texts it describes."""
+
+from gramdec.pda import analysis
+from gramdec.pda.automaton import MOST_WARNINGS, Automaton, no_sentence, suggestion
+from gramdec.pda.cache import Cache
+from gramdec.pda.expression import ExpressionRule
+from gramdec.pda.lark.gaps import plain_name, with_gaps
+from gramdec.pda.lark.indentation import laid_out
+from gramdec.pda.lark.lexicon import Lexicon
+from gramdec.pda.link import link
+from gramdec.pda.nfa import Call
+from gramdec.syntax import tree
+from gramdec.syntax.lark import DEDENT, INDENT, NEWLINE, LarkGrammar
+from gramdec.syntax.lark_files import File, read_definitions
+from gramdec.syntax.reader import start_of
+from gramdec.syntax.source import Source
+from gramdec.syntax.tree import Expr
+
+
+def compile_lark(source: Source, start: str | None, *, read_files: bool) -> Automaton:
+    """Without `read_files`, `%import` reaches only the grammars that the lark package ships."""
+    file = read_definitions(source, read_files=read_files)
+    grammar = LarkGrammar(file, start, suggestion)
+    cache = Cache()
+    lexicon = Lexicon(grammar, cache)
+    bodies = with_gaps(grammar, lexicon)
+    endless = _endless(grammar, bodies)
+    if grammar.start in endless:
+        names = dict.fromkeys(filter(None, map(grammar.shown_as, endless)))
+        raise grammar.error(no_sentence(names), grammar.start)
+    if lexicon.indentation:
+        body = laid_out(grammar, bodies, lexicon, cache)
+        if body is tree.NOTHING:
+            message = "the grammar has no sentence: _INDENT and _DEDENT must follow a newline"
+            raise grammar.error(message, grammar.start)
+    else:
+        body = Call(link(bodies, cache, grammar.shown_as)[grammar.start])
+    text = tree.concat([lexicon.text_start, body, lexicon.gap, Call(lexicon.text_end)])
+    rule = ExpressionRule(cache, None, text)
+    return Automaton(rule, cache, source, _spans(grammar), _warnings(grammar, file, endless))
+
+
+def _endless(grammar: LarkGrammar, bodies: dict[str, Expr]) -> list[str]:
+    lengths = analysis.min_lengths(bodies | dict.fromkeys((NEWLINE, INDENT, DEDENT), tree.EMPTY))
+    ending = {plain_name(name) for name in lengths}
+    stuck = {plain_name(name) for name in bodies} - ending
+    return [name for name in grammar.rules if name in stuck]
+
+
+def _spans(grammar: LarkGrammar) -> dict[str, tuple[int, int]]:
+    spans = {t.name: t.definition.span for t in grammar.ignored if t.name}
+    for name, definition in grammar.origins.items():
+        if not name.startswith("%") and (shown := grammar.shown_as(name)):
+            spans[shown] = definition.span
+    return spans
+
+
+def _warnings(grammar: LarkGrammar, file: File, endless: list[str]) -> tuple[str, ...]:
+    """About the file's own rules: an imported file may well have more than is needed."""
+    used = set(grammar.origins.values())
+    doubts = {d: "is never used" for d in file.definitions.values() if d not in used}
+    doubts |= {grammar.origins[name]: "never ends, so it matches nothing" for name in endless}
+    own = [(d.token, doubt) for d, doubt in doubts.items() if d.file is file and not d.is_terminal]
+    return tuple(
+        file.source.warning(f"rule '{name}' {doubt}", start_of(name))
+        for name, doubt in own[:MOST_WARNINGS]
+    )
