@@ -15,6 +15,7 @@ from gramdec.pda.explain import Verdict
 
 if TYPE_CHECKING:
     from gramdec.decode.aligned import sample_aligned
+    from gramdec.decode.batch import batch_generate
     from gramdec.decode.generate import generate, stream_generate
     from gramdec.decode.load import load
     from gramdec.decode.processor import logits_processor
@@ -34,6 +35,7 @@ __all__ = [
     "UnsupportedError",
     "Verdict",
     "Vocabulary",
+    "batch_generate",
     "generate",
     "load",
     "logits_processor",
@@ -47,6 +49,7 @@ _ON_DEMAND = {
     "Vocabulary": "masks.vocabulary",
     "Result": "decode.records",
     "Step": "decode.records",
+    "batch_generate": "decode.batch",
     "generate": "decode.generate",
     "load": "decode.load",
     "logits_processor": "decode.processor",

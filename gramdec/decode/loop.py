@@ -19,7 +19,7 @@ from gramdec.decode.runner import Progress, Runner
 # So the loop waits for this many tokens without either.
 _CALM_AFTER_REJECTION = 4
 _CALM_AFTER_DRAFT = 12
-_PASSES_BETWEEN_CLEARS = 256
+PASSES_BETWEEN_CLEARS = 256
 
 
 def decode(
@@ -89,7 +89,7 @@ class _Loop:
     def _forward(self, tokens: mx.array) -> mx.array:
         stats = self._generation.stats
         stats.forward_passes += 1
-        if stats.forward_passes % _PASSES_BETWEEN_CLEARS == 0:
+        if stats.forward_passes % PASSES_BETWEEN_CLEARS == 0:
             mx.clear_cache()
         return self._runner.forward(tokens)
 

@@ -10,6 +10,7 @@ from gramdec.errors import GramdecError
 Strategy = Literal["check-first", "mask-first", "observe"]
 
 DEFAULT_MAX_TOKENS = 512
+DEFAULT_BATCH_SIZE = 16
 
 
 @dataclass(frozen=True, kw_only=True)

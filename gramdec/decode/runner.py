@@ -29,11 +29,11 @@ class Runner:
         self._restart()
 
     def _restart(self) -> None:
-        self._cache: list[Any] = make_prompt_cache(self.model)
+        self.cache: list[Any] = make_prompt_cache(self.model)
         self._tokens: list[int] = []  # Those in the cache, less any still to `commit`.
         self._length = 0
-        windows = [getattr(layer, "max_size", None) for layer in _layers(self._cache)]
-        trims = bool(self._cache) and can_trim_prompt_cache(self._cache)
+        windows = [getattr(layer, "max_size", None) for layer in _layers(self.cache)]
+        trims = bool(self.cache) and can_trim_prompt_cache(self.cache)
         self._trims_below = min(filter(None, windows), default=_FOR_EVER) if trims else 0
 
     def can_undo(self, count: int) -> bool:
@@ -42,7 +42,7 @@ class Runner:
 
     def forward(self, tokens: mx.array) -> mx.array:
         """Lazy logits, a row for each token. `commit` then says which tokens stay."""
-        logits: mx.array = self.model(tokens[None], cache=self._cache)[0]
+        logits: mx.array = self.model(tokens[None], cache=self.cache)[0]
         self._length += tokens.size
         self.width = logits.shape[-1]
         return logits
@@ -58,10 +58,10 @@ class Runner:
         if tokens is not self._tokens:
             self._tokens = self._tokens[: common_length(self._tokens, tokens)]
         surplus = self._length - len(self._tokens)
-        if surplus and cast(int, trim_prompt_cache(self._cache, surplus)) != surplus:
+        if surplus and cast(int, trim_prompt_cache(self.cache, surplus)) != surplus:
             self._restart()
             if self._saved and common_length(self._saved[0], tokens) == len(self._saved[0]):
-                self._tokens, self._cache = copy.deepcopy(self._saved)
+                self._tokens, self.cache = copy.deepcopy(self._saved)
         self._length = len(self._tokens)
         while self._length < len(tokens):
             if progress:
@@ -69,10 +69,10 @@ class Runner:
             chunk = tokens[self._length : self._length + _PREFILL_TOKENS]
             self.forward(mx.array(chunk))
             self._tokens += chunk
-            mx.eval([layer.state for layer in self._cache])
+            mx.eval([layer.state for layer in self.cache])
             mx.clear_cache()
         if self._reuse_prompt and self._saved is None and self._trims_below != _FOR_EVER:
-            self._saved = copy.deepcopy((self._tokens, self._cache))
+            self._saved = copy.deepcopy((self._tokens, self.cache))
 
 
 def common_length(first: list[int], second: list[int]) -> int:
