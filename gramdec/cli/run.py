@@ -1,13 +1,19 @@
 """`gramdec run`: its flags. The work is in `running`, which is slow to import."""
 
+import json
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from gramdec.catalogue import default_alias
 from gramdec.cli import console
 from gramdec.cli.flags import ConstraintFlags, DecodeFlags, ModelFlags, read_prompt
 from gramdec.cli.prompts import built_in_prompt
+from gramdec.decode.detail import GrammarText, Setup
+from gramdec.decode.trace import check_new_trace
 from gramdec.errors import GramdecError
+from gramdec.grammar import Grammar, automaton_of
 
 
 def run(
@@ -29,6 +35,10 @@ def run(
     max_attempts: Annotated[
         int | None, typer.Option(min=1, help="Cap the draws of --aligned.")
     ] = None,
+    trace: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Record each step in a new file, for tui --replay."),
+    ] = None,
 ) -> None:
     """Generate text that follows a grammar."""
     grammar = constraint.load()
@@ -37,6 +47,10 @@ def run(
         _refuse_with_aligned(decode_flags)
     elif max_attempts is not None:
         raise GramdecError("--max-attempts goes with --aligned")
+    if trace:
+        if aligned or n > 1:
+            raise GramdecError("--trace records one run, so it cannot go with -n or --aligned")
+        check_new_trace(trace)
     if prompt is None:
         prompt = built_in_prompt(constraint.grammar)
         console.say(f"no --prompt given; asking: {prompt}")
@@ -49,7 +63,20 @@ def run(
 
     model, tokenizer = model_flags.load()
     job = Run(model, tokenizer, with_system(prompt, system), grammar, options, as_json)
+    if trace:
+        text, label = grammar_text(constraint, grammar), model_flags.model or default_alias()
+        raise typer.Exit(job.traced(trace, Setup(text, prompt, system, options, label)))
     raise typer.Exit(job.aligned(n, aligned, max_attempts) if aligned else job.plain(n))
+
+
+def grammar_text(flags: ConstraintFlags, grammar: Grammar) -> GrammarText:
+    """The constraint as a text that can be stored, edited and compiled again."""
+    source = automaton_of(grammar).source
+    if source is None:
+        return GrammarText(json.dumps(flags.choice, ensure_ascii=False, indent=2), format="choices")
+    implied = "schema" if flags.schema else None if flags.grammar else "regex"
+    format = flags.format or implied
+    return GrammarText(source.text, source.file, format, flags.start, flags.schema_options)
 
 
 def _refuse_with_aligned(flags: DecodeFlags) -> None:

@@ -1,17 +1,22 @@
 """The work of `gramdec run`: streaming the text, then saying how it went."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from gramdec.cli import console
 from gramdec.decode.aligned import AlignedSampler, Method
+from gramdec.decode.detail import Setup
+from gramdec.decode.detailing import Detailer
 from gramdec.decode.generation import Generation
 from gramdec.decode.loop import decode
 from gramdec.decode.options import Options
 from gramdec.decode.prompt import Prompt
-from gramdec.decode.records import Result, result_fields
+from gramdec.decode.records import Result, Step, result_fields
 from gramdec.decode.runner import Runner
+from gramdec.decode.trace import header_line, step_line
 from gramdec.grammar import Grammar
 
 _WARNINGS = {
@@ -33,18 +38,33 @@ class Run:
     as_json: bool
 
     def plain(self, n: int) -> int:
-        """Gives the exit code, as does `aligned`."""
+        """Gives the exit code, as do `traced` and `aligned`."""
         runner = Runner(self.model, reuse_prompt=n > 1)
         code = 0
         for index in range(n):
             seed = None if self.options.seed is None else self.options.seed + index
             options = replace(self.options, seed=seed)
-            result = self._stream(
-                runner, Generation(self.tokenizer, self.prompt, self.grammar, options)
-            )
+            generation = Generation(self.tokenizer, self.prompt, self.grammar, options)
+            result = self._stream(generation, decode(runner, generation, _show_prefill))
             self._report(result, f"{index + 1}/{n} " if n > 1 else "")
             code = max(code, console.EXIT_CODES[result.finish_reason])
         return code
+
+    def traced(self, path: Path, setup: Setup) -> int:
+        generation = Generation(self.tokenizer, self.prompt, self.grammar, self.options)
+        steps = decode(Runner(self.model), generation, _show_prefill)
+
+        def recorded() -> Iterator[Step]:
+            # A line at a time, so that a run that is stopped leaves its steps so far.
+            with path.open("x", encoding="utf-8", buffering=1) as file:
+                file.write(header_line(setup))
+                for step, detail in Detailer(generation, self.grammar).follow(steps):
+                    file.write(step_line(detail))
+                    yield step
+
+        result = self._stream(generation, recorded())
+        self._report(result, "")
+        return console.EXIT_CODES[result.finish_reason]
 
     def aligned(self, n: int, method: Method, max_attempts: int | None) -> int:
         sampler = AlignedSampler(
@@ -66,12 +86,9 @@ class Run:
         console.say(f"{kept} samples in {sampler.attempted} attempts")
         return 0
 
-    def _stream(self, runner: Runner, generation: Generation) -> Result:
-        def show_prefill(done: int, total: int) -> None:
-            console.status(f"reading the prompt: {done}/{total} tokens")
-
+    def _stream(self, generation: Generation, steps: Iterator[Step]) -> Result:
         stats = generation.stats
-        for step in decode(runner, generation, show_prefill):
+        for step in steps:
             if step.how == "thinking":
                 console.status(f"thinking: {stats.thinking_tokens} tokens")
             elif self.as_json:
@@ -108,6 +125,10 @@ class Run:
             f" {result.rejections} rejected, {stats.fast_path_hits} on the fast path,"
             f" {stats.forward_passes} forward passes, {stats.tokens_per_second:.1f} tokens/s"
         )
+
+
+def _show_prefill(done: int, total: int) -> None:
+    console.status(f"reading the prompt: {done}/{total} tokens")
 
 
 def _json_line(result: Result) -> str:
