@@ -7,11 +7,11 @@ walks straight there; where a guard or a hand-written rule spoils them, it tries
 import heapq
 import string
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 
 from gramdec import limits
-from gramdec.pda.parser import DEAD, Parser, Position
+from gramdec.pda.parser import DEAD, Parse, Parser, Position
 from gramdec.pda.rule import State
 
 _PLAIN = (string.ascii_lowercase + string.digits + string.ascii_uppercase).encode()
@@ -22,20 +22,28 @@ RANK = {byte: rank for rank, byte in enumerate(_PREFERRED)}
 _Trail = tuple[int, "_Trail"] | None
 
 
+def ways_on(readers: Iterable[Parse]) -> Iterator[tuple[int, bytes, State]]:
+    """For each parse and each state that it can go to: the distance left, the bytes, the state."""
+    groups: dict[State, list[tuple[bytes, State]]] = {}
+    for state, frame, _ in readers:
+        if state not in groups:
+            edges = (state.moves or state.expand()).edges
+            members: dict[State, bytearray] = defaultdict(bytearray)
+            for byte in sorted(edges, key=RANK.__getitem__):
+                members[edges[byte]].append(byte)
+            groups[state] = [(bytes(group), target) for target, group in members.items()]
+        for group, target in groups[state]:
+            yield target.distance + frame.distance, group, target
+
+
 def next_bytes(parser: Parser, position: Position) -> list[tuple[int, bytes]]:
     """The bytes that may come next, grouped by effect, each group with the distance that it leaves.
 
     Sorted, so that nothing depends on the order of a set. A guard may still refuse some of them.
     """
     distances: dict[bytes, int] = {}
-    for state, frame, _ in parser.readers(position):
-        groups: dict[State, list[int]] = defaultdict(list)
-        for byte, target in (state.moves or state.expand()).edges.items():
-            groups[target].append(byte)
-        for target, members in groups.items():
-            group = bytes(sorted(members, key=RANK.__getitem__))
-            distance = target.distance + frame.distance
-            distances[group] = min(distance, distances.get(group, distance))
+    for distance, group, _ in ways_on(parser.readers(position)):
+        distances[group] = min(distance, distances.get(group, distance))
     return sorted((distance, group) for group, distance in distances.items())
 
 
@@ -51,38 +59,34 @@ def shortest_completion(
     if position.distance > longest:
         return None
     serials = count()
-    frontier: list[tuple[int, int, float, int, Position, bytes, _Trail]] = []
+    frontier: list[tuple[int, float, int, int, int, Position, bytes, _Trail]] = []
+
+    def offer(distance: int, length: int, rank: float, group: bytes, origin: Position) -> None:
+        # Bytes already spent count for half: enough to leave a plateau, too little to look back.
+        cost = 2 * distance + length
+        entry = cost, rank, next(serials), distance, length, origin, group, trail
+        heapq.heappush(frontier, entry)
+
     seen = {position.parses}
     trail: _Trail = None
     length, steps_left = 0, 2 * position.distance + detours
     while not parser.is_complete(position):
+        # A tab may do the work of eight spaces, but is not to be preferred for that.
+        nearest = position.distance - 1
         for distance, group in next_bytes(parser, position):
-            rank, group = order(group)
-            heapq.heappush(
-                frontier, (distance, length, rank, next(serials), position, group, trail)
-            )
+            offer(max(distance, nearest), length, *order(group), position)
         while position is DEAD or position.parses in seen:
             steps_left -= 1
             if not frontier or steps_left < 0:
                 return None
-            distance, length, rank, _, origin, group, trail = heapq.heappop(frontier)
+            _, rank, _, distance, length, origin, group, trail = heapq.heappop(frontier)
             position = parser.step(origin, group[0])
             if position is DEAD or position.distance > distance:
-                # A guard objects to this byte; the next of its group may fare better.
-                if group[1:]:
-                    entry = (distance, length, rank, next(serials), origin, group[1:], trail)
-                    heapq.heappush(frontier, entry)
+                # A guard objects to this byte; others of its group may fare better.
+                if others := _unlike_first(parser, origin, group):
+                    offer(distance, length, rank, others, origin)
                 if position is not DEAD:
-                    entry = (
-                        position.distance,
-                        length,
-                        rank,
-                        next(serials),
-                        origin,
-                        group[:1],
-                        trail,
-                    )
-                    heapq.heappush(frontier, entry)
+                    offer(position.distance, length, rank, group[:1], origin)
                 position = DEAD
         seen.add(position.parses)
         trail, length = (group[0], trail), length + 1
@@ -91,3 +95,10 @@ def shortest_completion(
         byte, trail = trail
         backwards.append(byte)
     return bytes(backwards[::-1])
+
+
+def _unlike_first(parser: Parser, position: Position, group: bytes) -> bytes:
+    """The bytes that some guard treats otherwise than the group's first."""
+    guards = {guard for _, _, watching in parser.readers(position) for guard in watching}
+    rows = [(guard.moves or guard.expand()).edges for guard in guards]
+    return bytes(b for b in group if any(row.get(b) is not row.get(group[0]) for row in rows))

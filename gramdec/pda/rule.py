@@ -73,6 +73,8 @@ class Rule(Generic[Key]):
     lexical = False
     # A contextual rule is lexical and starts in `entry(...)`, which sees what else is expected.
     contextual = False
+    # It reads text that may stand anywhere and means nothing, so samples hold little of it.
+    ignored = False
 
     def __init__(self, start: Key, cache: Cache, name: str | None = None) -> None:
         """`cache` is SHARED for a rule that outlives its grammar, else that grammar's own."""
