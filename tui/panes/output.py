@@ -1,0 +1,115 @@
+"""The text so far, token by token."""
+
+from bisect import bisect_right
+from typing import ClassVar
+
+from rich.cells import cell_len, chop_cells
+from rich.text import Text
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from gramdec.decode.detail import Detail, Origin
+from gramdec.text import printable
+
+from ..look import FAINT, LOOKS, QUIET, SHADED
+from .rows import Rows, StepSelected
+
+# A step's index, and the part of its text that is on one line.
+Run = tuple[int, str]
+
+_HINT = ("space  run the model", "→      take one step", "t      type by hand", "?      all keys")
+
+
+class OutputPane(Rows):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up", "line(-1)", show=False),
+        Binding("down", "line(1)", show=False),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__("Output")
+        self._steps: list[Detail] = []
+        self._cursor = -1
+        self._forget_lines()
+
+    def show(self, steps: list[Detail], cursor: int) -> None:
+        if steps is not self._steps:
+            self._forget_lines()
+        self._steps, self._cursor = steps, cursor
+        self.arrange_rows()
+
+    def arrange_rows(self) -> None:
+        if self._wrapped_at != self.room:
+            self._forget_lines()
+        for index in range(len(self._first_lines), len(self._steps)):
+            self._place(index)
+        looks = (look for kind, look in LOOKS.items() if kind in self._kinds)
+        legend = (Text(look.mark + look.name, look.style) for look in looks)
+        self.border_subtitle = Content.from_rich_text(Text("  ").join(legend))
+        if self._steps:
+            line = self._first_lines[self._cursor]
+            self.set_rows(len(self._lines), line, line + 1)
+        else:
+            self.set_rows(len(_HINT))
+
+    def row(self, number: int) -> Text:
+        if not self._steps:
+            return Text(_HINT[number], QUIET)
+        text = Text()
+        for index, part in self._lines[number]:
+            style = LOOKS[self._steps[index].how].style if index <= self._cursor else FAINT
+            text.append(part, style)
+            if index == self._cursor:
+                text.stylize("reverse", -len(part))
+            elif index % 2:  # Shows where one token ends and the next begins.
+                text.stylize(SHADED, -len(part))
+        return text
+
+    def click_row(self, number: int, x: int) -> None:
+        for index, part in self._lines[number] if self._steps else ():
+            x -= cell_len(part)
+            if x < 0:
+                self.post_message(StepSelected(index))
+                return
+
+    def action_line(self, direction: int) -> None:
+        """Select the first token that begins on the line above or below."""
+        if self._steps:
+            lines, line = self._first_lines, self._first_lines[self._cursor]
+            if direction < 0:
+                line = lines[max(bisect_right(lines, line - 1) - 1, 0)] - 1
+            self.post_message(StepSelected(bisect_right(lines, line)))
+
+    def _forget_lines(self) -> None:
+        self._lines: list[list[Run]] = [[]]
+        self._first_lines: list[int] = []
+        self._kinds: set[Origin] = set()
+        self._wrapped_at = self._space = self.room
+
+    def _place(self, index: int) -> None:
+        step = self._steps[index]
+        self._kinds.add(step.how)
+        is_new_kind = not index or self._steps[index - 1].how != step.how
+        mark = LOOKS[step.how].mark if is_new_kind or step.rejection else ""
+        text = printable(mark + _shown(step), keep="\n").replace("\n", "↵\n")
+        for number, line in enumerate(text.split("\n")):
+            if number:
+                self._break_line()
+            for part in chop_cells(line, self.room):
+                if cell_len(part) > self._space:
+                    self._break_line()
+                if len(self._first_lines) == index:
+                    self._first_lines.append(len(self._lines) - 1)
+                self._lines[-1].append((index, part))
+                self._space -= cell_len(part)
+
+    def _break_line(self) -> None:
+        self._lines.append([])
+        self._space = self.room
+
+
+def _shown(step: Detail) -> str:
+    """Never empty, so that every step can be selected."""
+    if step.how == "thinking":
+        return step.piece or "◌"
+    return step.text or ("∎" if step.finish_reason else "◌")
