@@ -18,7 +18,8 @@ from gramdec.pda.handwritten import HandwrittenRule
 from gramdec.pda.parser import Parser
 from gramdec.pda.patterns import compile_choices, compile_regex
 from gramdec.pda.sample import sample
-from gramdec.schema.options import SchemaOptions
+from gramdec.schema.compile import compile_schema, compile_schema_text
+from gramdec.schema.options import KeyOrder, SchemaOptions, Whitespace
 from gramdec.syntax.detect import detect_format, listed_choices
 from gramdec.syntax.ebnf import EbnfReader
 from gramdec.syntax.gbnf import GbnfReader
@@ -63,6 +64,20 @@ class Grammar:
     @classmethod
     def from_choices(cls, strings: Iterable[str]) -> Grammar:
         return cls(compile_choices(strings))
+
+    @classmethod
+    def from_schema(
+        cls,
+        schema: Any,
+        *,
+        key_order: KeyOrder = "schema",
+        extra_keys: bool = False,
+        whitespace: Whitespace = "flexible",
+        lenient: bool = False,
+    ) -> Grammar:
+        """A JSON Schema as a dict, a bool or JSON text, or a Pydantic model class."""
+        options = SchemaOptions(key_order, extra_keys, whitespace, lenient)
+        return cls._warning(compile_schema(schema, options))
 
     @classmethod
     def from_automaton(
@@ -168,7 +183,19 @@ def compile_source(
             if (strings := listed_choices(plain.text)) is None:
                 raise plain.error("choices are a JSON array of strings", 0)
             return compile_choices(strings, plain)
-    raise GrammarError(f"{format} grammars are not supported", file=source.file)
+    return compile_schema_text(plain, schema_options or SchemaOptions())
+
+
+def compile_inline(kind: str, text: str, schema_options: SchemaOptions | None = None) -> Automaton:
+    """A constraint that came as data, and so reads no file. `kind` is a format, or "grammar"."""
+    if kind != "grammar":
+        return compile_source(Source(text), kind, None, schema_options, read_files=False)
+    format = detect_format(Source(unix_lines(text.removeprefix("\ufeff"))))
+    if format == "regex":  # As any file name would be.
+        raise GrammarError(
+            "'grammar' takes the text of rules, not a file name; a pattern goes in 'regex'"
+        )
+    return compile_inline(format, text, schema_options)
 
 
 def _text(value: str) -> str:

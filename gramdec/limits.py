@@ -13,6 +13,27 @@ COMPLETION_BYTES = 1_000_000
 # Positions that the search for a completion may try beyond the completion's own length.
 COMPLETION_DETOURS = 20_000
 
+# The server's. Requests are those running and waiting together.
+REQUEST_BYTES = 4 << 20
+REQUESTS = 256
+TOOLS = 128
+# Prompt and answer together, for a model that does not say how many it can hold.
+CONTEXT_TOKENS = 131_072
+# The processor time that one request's grammar may take, and what each token adds to that.
+GRAMMAR_SECONDS = 10.0
+GRAMMAR_SECONDS_A_TOKEN = 0.05
+
+# For one JSON type at one place of a schema, once its logic is resolved.
+SCHEMA_ALTERNATIVES = 2_000
+SCHEMA_STEPS = 6_000_000
+# States searched to learn whether patterns, formats and lengths have a string in common.
+PATTERN_STATES = 20_000
+# Kinds of unnamed key that an object's patterns tell apart; likewise kinds of item for `contains`.
+KEY_CLASSES = 256
+# The largest minProperties, and the largest minimum beside `contains` or `uniqueItems`.
+COUNTED_MEMBERS = 1_000
+DROPPED_KEYWORDS = 200
+
 # Reaching a cache's cap is no error: the cache is dropped and fills again.
 GRAMMAR_CACHE_BYTES = 128 << 20
 SHARED_CACHE_BYTES = 256 << 20

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
 from gramdec.pda.cache import Cache
 from gramdec.pda.rule import Likeness, Moves, Rule, State
@@ -12,16 +11,16 @@ Key = tuple[State, tuple[bytes, ...]]
 
 
 class ExcludingRule(Rule[Key]):
-    """No text of the base rule may be a prefix of another, as with quoted strings.
+    """Once the text has left every excluded one, the state is the base's own, tables and all.
 
-    Once the text has left every excluded one, the state is the base rule's own, tables and all.
+    For masks, no text of the base may be a prefix of another, as with quoted strings.
     """
 
     lexical = True
     nullable = False
 
-    def __init__(self, base: Rule[Any], excluded: Iterable[bytes], cache: Cache) -> None:
-        super().__init__((base.start, tuple(excluded)), cache, base.name)
+    def __init__(self, base: State, excluded: Iterable[bytes], cache: Cache) -> None:
+        super().__init__((base, tuple(excluded)), cache, base.rule.name)
 
     @property
     def is_empty(self) -> bool:
@@ -30,18 +29,21 @@ class ExcludingRule(Rule[Key]):
 
     def expand(self, key: Key) -> Moves:
         base, excluded = key
-        edges = dict((base.moves or base.expand()).edges)
+        moves = base.moves or base.expand()
+        edges = dict(moves.edges)
         for byte, rests in _by_first_byte(excluded).items():
             if target := edges.get(byte):
                 if _can_finish(target, rests):
                     edges[byte] = self.state((target, rests))
                 else:
                     del edges[byte]
-        return Moves(edges)
+        return Moves(edges, (), moves.final and b"" not in excluded)
 
     def distance(self, key: Key) -> int:
         level, length, best = [key], 0, None
         while level and (best is None or length < best):
+            if any(base.distance == 0 and b"" not in excluded for base, excluded in level):
+                return length
             length += 1
             deeper = []
             for base, excluded in level:
@@ -71,8 +73,8 @@ def _can_finish(base: State, excluded: tuple[bytes, ...]) -> bool:
     todo = [(base, excluded)]
     while todo:
         base, excluded = todo.pop()
-        edges = (base.moves or base.expand()).edges
-        if len(edges) > len(excluded):
+        edges, _, final, _ = base.moves or base.expand()
+        if len(edges) > len(excluded) or (final and b"" not in excluded):
             return True
         branches = _by_first_byte(excluded)
         if not edges.keys() <= branches.keys():

@@ -27,6 +27,14 @@ class Inlined(Expr):
     body: Expr
 
 
+@dataclass(frozen=True, eq=False)
+class Opaque(Expr):
+    """A step whose meaning is its maker's own, for automata that do not run on bytes."""
+
+    payload: Any
+    length: int
+
+
 @dataclass(eq=False, slots=True)
 class Node:
     """`distance` counts the bytes to the rule's end, less what the open counters still owe."""
@@ -51,6 +59,12 @@ class Character(Node):
 @dataclass(eq=False, slots=True, kw_only=True)
 class Invoke(Node):
     call: Call
+    next: Node
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Step(Node):
+    payload: Any
     next: Node
 
 
@@ -89,6 +103,8 @@ def build(expr: Expr, after: Node, names: tuple[str, ...], lengths: tuple[int, .
             return Character(distance, names, lengths, decoder=decoder, next=after)
         case Call(rule):
             return Invoke(after.distance + rule.min_length, names, lengths, call=expr, next=after)
+        case Opaque(payload, length):
+            return Step(after.distance + length, names, lengths, payload=payload, next=after)
         case Inlined(name, body):
             return build(body, after, (*names, name) if name else names, lengths)
         case Concat(parts):
@@ -117,6 +133,8 @@ def min_length(expr: Expr) -> int:
             return len(chr(ranges[0][0]).encode())
         case Call(rule):
             return rule.min_length
+        case Opaque(_, length):
+            return length
         case Inlined(_, body):
             return min_length(body)
         case Concat(parts):

@@ -42,6 +42,17 @@ class Likeness(NamedTuple):
     returns_differ: bool = False
 
 
+class StandIn(NamedTuple):
+    """For a state that records what it reads: it acts like calling `inner` and resuming in `then`.
+
+    That allows every token that the state does, and is exact unless a token holds `mark` twice.
+    """
+
+    inner: State
+    then: State
+    mark: int
+
+
 class State:
     """Read its moves as `state.moves or state.expand()`."""
 
@@ -120,6 +131,9 @@ class Rule(Generic[Key]):
     def awaits_text(self, key: Key) -> bool:
         """As a guard, whether this state voids the return if the text ends here."""
         return False
+
+    def stand_in(self, key: Key) -> StandIn | None:
+        return None
 
     def entry(self, expected: Collection[Rule[Any]]) -> State:
         return self.start

@@ -1,6 +1,7 @@
 """Sets of Unicode scalar values, as sorted, disjoint, inclusive ranges. Never a surrogate."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cache, lru_cache
 
@@ -23,6 +24,11 @@ def charset(ranges: Iterable[tuple[int, int]]) -> Charset:
 
 def of(characters: Iterable[str]) -> Charset:
     return charset((ord(c), ord(c)) for c in characters)
+
+
+def contains(ranges: Charset, code: int) -> bool:
+    index = bisect_right(ranges, (code, LAST))
+    return index > 0 and code <= ranges[index - 1][1]
 
 
 def complement(ranges: Charset) -> Charset:

@@ -1,0 +1,164 @@
+"""A schema document: its subschemas, their drafts, and what their references point to."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+from urllib.parse import unquote, urldefrag, urljoin
+
+from gramdec.errors import GrammarError, UnsupportedError
+
+# Without `$schema`, the latest draft applies and the older drafts' spellings are honoured too.
+LATEST = 2020
+_DRAFTS = {"draft-04": 4, "draft-06": 6, "draft-07": 7, "2019-09": 2019, "2020-12": 2020}
+_DATA_KEYWORDS = ("const", "default", "enum", "examples")
+_NAME_MAPS = (
+    *("$defs", "definitions", "dependencies", "dependentSchemas"),
+    *("patternProperties", "properties"),
+)
+_BASE = "https://schema.invalid/"
+
+_serials = count()
+
+
+class Subschema:
+    """One place in a document. There is one object for each place, so they compare by identity."""
+
+    __slots__ = ("_children", "base", "document", "draft", "pointer", "serial", "value")
+
+    def __init__(self, document: Document, value: Any, pointer: str, base: str, draft: int) -> None:
+        self.document, self.value, self.pointer = document, value, pointer
+        self.base, self.draft = base, draft
+        self.serial = next(_serials)
+        self._children: dict[str | int, Subschema] = {}
+
+    def at(self, *path: str | int) -> Subschema:
+        """Any JSON value below this one, schema or not."""
+        place = self
+        for key in path:
+            child = place._children.get(key)
+            if child is None:
+                pointer = f"{place.pointer}/{str(key).replace('~', '~0').replace('/', '~1')}"
+                child = Subschema(self.document, place.value[key], pointer, place.base, place.draft)
+                place._children[key] = child.identified()
+            place = child
+        return place
+
+    def made_up(self, keyword: str, value: Any) -> Subschema:
+        """A schema that restates one of this one's keywords in simpler ones."""
+        return Subschema(self.document, value, f"{self.pointer}/{keyword}", self.base, LATEST)
+
+    def identified(self) -> Subschema:
+        if isinstance(self.value, dict):
+            if isinstance(dialect := self.value.get("$schema"), str):
+                self.draft = self._draft_named(dialect)
+            if identifier := self.identifier:
+                self.base = _join(self.base, identifier)[0]
+        return self
+
+    @property
+    def identifier(self) -> str | None:
+        if "$ref" in self.value and self.draft <= 7:
+            return None
+        identifier = self.value.get("id" if self.draft == 4 else "$id")
+        return identifier if isinstance(identifier, str) else None
+
+    def error(
+        self, keyword: str | None, message: str, kind: type[GrammarError] = GrammarError
+    ) -> GrammarError:
+        pointer = self.pointer if keyword is None else f"{self.pointer}/{keyword}"
+        return kind(message if keyword is None else f"'{keyword}' {message}", pointer=pointer)
+
+    def _draft_named(self, dialect: str) -> int:
+        if re.search(r"json-schema\.org/draft-0[0-3]", dialect):
+            message = "names a draft before 4, which is not supported"
+            if f"{self.pointer}/$schema" not in self.document.dropped:
+                raise self.error("$schema", message, UnsupportedError)
+        return next((draft for name, draft in _DRAFTS.items() if name in dialect), self.draft)
+
+
+class Document:
+    def __init__(self, value: Any, dropped: frozenset[str] = frozenset()) -> None:
+        """`dropped` holds the pointers of keywords to leave out."""
+        self.dropped = dropped
+        self.root = Subschema(self, value, "", _BASE, LATEST).identified()
+        self._named: dict[tuple[str, str], Subschema] | None = None
+        self._dynamic: list[str] = []
+
+    def resolve(self, origin: Subschema, keyword: str) -> Subschema:
+        reference = origin.value[keyword]
+        if not isinstance(reference, str):
+            raise origin.error(keyword, "must be a string")
+        uri, fragment = _join(origin.base, reference)
+        is_pointer = fragment[:1] in ("", "/")
+        if is_pointer and uri == self.root.base and keyword == "$ref":
+            target: Subschema | None = self.root
+        else:
+            names = self._names()
+            if (uri, "") not in names:
+                message = f"points outside the schema, and nothing is fetched: {reference}"
+                raise origin.error(keyword, message, UnsupportedError)
+            target = names.get((uri, "" if is_pointer else fragment))
+        if target and is_pointer:
+            target = _follow(target, fragment)
+        if target is None:
+            raise origin.error(keyword, f"points to nothing: {reference}")
+        anchor = "$dynamicAnchor" if keyword == "$dynamicRef" else "$recursiveAnchor"
+        is_dynamic = keyword != "$ref" and isinstance(target.value, dict) and anchor in target.value
+        if is_dynamic and self._dynamic.count(fragment) > 1:
+            message = "has several targets, depending on how it is reached"
+            raise origin.error(keyword, message, UnsupportedError)
+        return target
+
+    def _names(self) -> dict[tuple[str, str], Subschema]:
+        if self._named is None:
+            self._named = {(self.root.base, ""): self.root}
+            for place in self._subschemas():
+                anchors = [place.value.get("$anchor"), place.value.get("$dynamicAnchor")]
+                if identifier := place.identifier:
+                    anchors.append(_join(place.base, identifier)[1])
+                for anchor in anchors:
+                    if isinstance(anchor, str):
+                        self._named.setdefault((place.base, anchor), place)
+                if isinstance(anchors[1], str):
+                    self._dynamic.append(anchors[1])
+                if place.value.get("$recursiveAnchor") is True:
+                    self._dynamic.append("")
+        return self._named
+
+    def _subschemas(self) -> Iterator[Subschema]:
+        todo = [self.root]
+        for place in todo:
+            if isinstance(place.value, list):
+                todo += [place.at(index) for index in range(len(place.value))]
+            elif isinstance(place.value, dict):
+                yield place
+                for keyword, value in place.value.items():
+                    if keyword in _NAME_MAPS and isinstance(value, dict):
+                        todo += [place.at(keyword, name) for name in value]
+                    elif keyword not in _DATA_KEYWORDS and isinstance(value, dict | list):
+                        todo.append(place.at(keyword))
+
+
+def _join(base: str, reference: str) -> tuple[str, str]:
+    if reference.startswith("#"):  # `urljoin` cannot do this for a URN.
+        return base, unquote(reference[1:])
+    try:
+        uri, fragment = urldefrag(urljoin(base, reference))
+    except ValueError:
+        return reference, ""
+    return uri, unquote(fragment)
+
+
+def _follow(place: Subschema, pointer: str) -> Subschema | None:
+    for step in pointer.split("/")[1:]:
+        name = step.replace("~1", "/").replace("~0", "~")
+        if isinstance(place.value, dict) and name in place.value:
+            place = place.at(name)
+        elif isinstance(place.value, list) and name in map(str, range(len(place.value))):
+            place = place.at(int(name))
+        else:
+            return None
+    return place

@@ -1,0 +1,257 @@
+"""Resolves a schema's logic: intersects, pushes negation inward and drops what is unsatisfiable.
+
+Negation works within a context, the shape that is known so far. An alternative of the context that
+is disjoint from the negated schema stays whole, which is what keeps most `oneOf`s from exploding.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from gramdec.errors import LimitError
+from gramdec.schema import keywords, lengths
+from gramdec.schema.algebra import Algebra, ExplosionError
+from gramdec.schema.document import Subschema
+from gramdec.schema.drafts import REFERENCES, active_keywords
+from gramdec.schema.keywords import PLAIN_KEYWORDS, branches_of, given, only
+from gramdec.schema.shapes import (
+    ANYTHING,
+    EVERYTHING,
+    IMPOSSIBLE,
+    ObjectSpec,
+    Shape,
+    Spec,
+    StringSpec,
+    Term,
+    Witness,
+    having,
+    lacking,
+)
+from gramdec.schema.unevaluated import unevaluated_cases
+
+# These go last, when the context has as much as possible to prune them with.
+_CONTEXTUAL = frozenset(
+    ["oneOf", "not", "if", "dependencies", "dependentRequired", "dependentSchemas"]
+)
+_DEEPEST_PROBE = 4
+
+
+class _CycleError(Exception):
+    """A subschema's shape was asked for while it was being made."""
+
+    def __init__(self, place: Subschema) -> None:
+        self.place = place
+
+
+class Normaliser:
+    def __init__(self) -> None:
+        self.algebra = Algebra(self._is_surely_empty)
+        self.warnings: dict[str, None] = {}
+        self._passing: dict[Subschema, Shape] = {}
+        self._terms: dict[Term, Shape] = {ANYTHING: EVERYTHING, IMPOSSIBLE: {}}
+        self._empty: dict[Term, bool] = {}
+        self._restated: dict[tuple[Subschema, str], list[Subschema]] = {}
+        self._open: set[Subschema] = set()
+        self._probes = 0
+        self._logic: dict[str, Callable[[Shape, Subschema, str, bool], Shape]] = {
+            **dict.fromkeys(REFERENCES, self._reference),
+            "allOf": self._all_of,
+            "anyOf": self._any_of,
+            "oneOf": self._one_of,
+            "not": self._not,
+            "if": self._if,
+            "enum": self._enum,
+            "const": self._enum,
+            "propertyNames": self._property_names,
+            **dict.fromkeys(
+                ["dependencies", "dependentRequired", "dependentSchemas"], self._depends
+            ),
+            **dict.fromkeys(["unevaluatedItems", "unevaluatedProperties"], self._unevaluated),
+        }
+
+    def shape(self, whole: Term) -> Shape:
+        try:
+            return self._shape(whole)
+        except _CycleError as cycle:
+            raise cycle.place.error(None, "the schema refers to itself without end") from None
+
+    def _shape(self, whole: Term) -> Shape:
+        shape = self._terms.get(whole)
+        if shape is None:
+            shape = self._terms[whole] = self._within(EVERYTHING, whole)
+        return shape
+
+    def _within(self, shape: Shape, whole: Term) -> Shape:
+        atoms = [(place, verdict) for place, verdict in whole if place]
+        for place, verdict in sorted(atoms, key=lambda atom: (not atom[1], atom[0].serial)):
+            try:
+                shape = self._restrict(shape, place, verdict)
+            except ExplosionError as error:
+                raise place.error(None, f"the schema needs {error}", LimitError) from None
+        return {} if whole == IMPOSSIBLE else shape
+
+    def _restrict(self, context: Shape, place: Subschema, verdict: bool) -> Shape:
+        """The values of the context on which the subschema gives this verdict."""
+        passing = self._passes(place)
+        if verdict:
+            return self.algebra.meet(context, passing)
+        apart: Shape = {}
+        touched: Shape = {}
+        for kind, specs in context.items():
+            for spec in specs:
+                overlaps = self.algebra.pruned(self.algebra.meet({kind: [spec]}, passing))
+                (touched if overlaps else apart).setdefault(kind, []).append(spec)
+        if not touched or place.value is True:
+            return apart
+        failing = (self._apply(touched, place, k, False) for k in self._keywords(place))
+        return self.algebra.join([apart, *map(self.algebra.pruned, failing)])
+
+    def _passes(self, place: Subschema) -> Shape:
+        shape = self._passing.get(place)
+        if shape is None:
+            if place in self._open:
+                raise _CycleError(place)
+            self._open.add(place)
+            try:
+                shape = {} if place.value is False else EVERYTHING
+                for keyword in self._keywords(place):
+                    shape = self._apply(shape, place, keyword, True)
+            finally:
+                self._open.remove(place)
+            self._passing[place] = shape
+        return shape
+
+    def _keywords(self, place: Subschema) -> list[str]:
+        return sorted(active_keywords(place, self.warnings), key=_CONTEXTUAL.__contains__)
+
+    def _apply(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:
+        try:
+            if plain := PLAIN_KEYWORDS.get(keyword):
+                return self.algebra.meet(context, plain(place, keyword, verdict))
+            return self._logic[keyword](context, place, keyword, verdict)
+        except ExplosionError as error:
+            raise place.error(keyword, f"needs {error}", LimitError) from None
+
+    def _is_surely_empty(self, spec: Spec) -> bool:
+        if isinstance(spec, StringSpec):
+            return lengths.fitting(spec.language, spec.least, spec.most, if_unknown=0) is None
+        return any(map(self._has_no_value, spec.required_terms()))
+
+    def _has_no_value(self, whole: Term) -> bool:
+        """False if unsure. Only a shortcut: emptiness is decided in full once all is normalised."""
+        if whole not in self._empty and self._probes < _DEEPEST_PROBE:
+            self._probes += 1
+            try:
+                specs = (spec for specs in self._shape(whole).values() for spec in specs)
+                self._empty[whole] = all(map(self._is_surely_empty, specs))
+            except _CycleError:
+                self._empty[whole] = False
+            finally:
+                self._probes -= 1
+        return self._empty.get(whole, False)
+
+    def _each(self, context: Shape, places: list[Subschema], verdict: bool) -> Shape:
+        for place in places:
+            context = self._restrict(context, place, verdict)
+        return context
+
+    def _some(self, context: Shape, places: list[Subschema], verdict: bool) -> Shape:
+        return self.algebra.join([self._restrict(context, place, verdict) for place in places])
+
+    def _reference(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:
+        return self._restrict(context, place.document.resolve(place, keyword), verdict)
+
+    def _all_of(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:
+        return (self._each if verdict else self._some)(
+            context, branches_of(place, keyword), verdict
+        )
+
+    def _any_of(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:
+        return (self._some if verdict else self._each)(
+            context, branches_of(place, keyword), verdict
+        )
+
+    def _one_of(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:
+        branches = branches_of(place, keyword)
+        cases = [] if verdict else [self._each(context, branches, False)]
+        for index, branch in enumerate(branches):
+            passing = self._restrict(context, branch, True)
+            if verdict:
+                cases.append(self._each(passing, branches[:index] + branches[index + 1 :], False))
+            else:
+                cases.append(self.algebra.pruned(self._some(passing, branches[index + 1 :], True)))
+        return self.algebra.join(cases)
+
+    def _not(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:
+        return self._restrict(context, place.at(keyword), not verdict)
+
+    def _if(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:
+        if "then" not in place.value and "else" not in place.value:
+            return context if verdict else {}
+        cases = []
+        for holds, consequence in ((True, "then"), (False, "else")):
+            if consequence in place.value:
+                case = self._restrict(context, place.at(keyword), holds)
+                cases.append(self._restrict(case, place.at(consequence), verdict))
+            elif verdict:
+                cases.append(self._restrict(context, place.at(keyword), holds))
+        return self.algebra.pruned(self.algebra.join(cases))
+
+    def _enum(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:
+        values = (
+            given(place, keyword, list, "a list") if keyword == "enum" else [place.value[keyword]]
+        )
+        if (place, keyword) not in self._restated:
+            nested = [_exactly(value) for value in values if isinstance(value, list | dict)]
+            self._restated[place, keyword] = [place.made_up(keyword, one) for one in nested]
+        containers = self._restated[place, keyword]
+        scalars = self.algebra.meet(context, keywords.listed_scalars(values, verdict))
+        if verdict and containers:
+            return self.algebra.join([scalars, self._some(context, containers, True)])
+        return self._each(scalars, containers, False)
+
+    def _property_names(
+        self, context: Shape, place: Subschema, keyword: str, verdict: bool
+    ) -> Shape:
+        strings = self._restrict({"string": EVERYTHING["string"]}, place.at(keyword), verdict)
+        names = tuple(spec for spec in strings.get("string", ()) if isinstance(spec, StringSpec))
+        refusal = next((name.refusal for name in names if name.refusal), None)
+        specs = [ObjectSpec(names=names, refusal=refusal)]
+        if not verdict:
+            specs = [ObjectSpec(witnesses=(Witness(n, ANYTHING),), refusal=refusal) for n in names]
+        return self.algebra.meet(context, only("object", specs, verdict))
+
+    def _depends(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:
+        failures = []
+        for key, needs in given(place, keyword, dict, "an object").items():
+            present = self.algebra.meet(context, {"object": [having(key)]})
+            needed = place.at(keyword, key)
+            is_list = isinstance(needs, list) and keyword != "dependentSchemas"
+            if is_list or keyword == "dependentRequired":
+                needed = place.made_up(
+                    keyword, {"required": keywords.names_in(place, keyword, needs)}
+                )
+            present = self._restrict(present, needed, verdict)
+            if verdict:
+                absent = self.algebra.meet(context, only("object", [lacking(key)], True))
+                context = self.algebra.join([absent, present])
+            else:
+                failures.append(present)
+        return context if verdict else self.algebra.join(failures)
+
+    def _unevaluated(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:
+        cases = unevaluated_cases(place, keyword, verdict, self.warnings)
+        return self.algebra.join(
+            [self._within(self.algebra.meet(context, shape), when) for when, shape in cases]
+        )
+
+
+def _exactly(value: list[Any] | dict[str, Any]) -> dict[str, Any]:
+    if isinstance(value, list):
+        items = [{"const": item} for item in value]
+        return {"type": "array", "prefixItems": items, "items": False, "minItems": len(value)}
+    return {
+        "type": "object",
+        "properties": {key: {"const": item} for key, item in value.items()},
+        "required": list(value),
+        "additionalProperties": False,
+    }

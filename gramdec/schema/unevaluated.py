@@ -1,0 +1,138 @@
+"""`unevaluatedProperties` and `unevaluatedItems`, reduced to their `additional` counterparts.
+
+What counts as evaluated depends on which branches pass, so there is a case for each way that they
+can. A value that fits several cases gains nothing from the poorer ones, which keeps this exact.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+
+from gramdec import limits
+from gramdec.schema import keywords
+from gramdec.schema.algebra import ExplosionError
+from gramdec.schema.document import Subschema
+from gramdec.schema.drafts import REFERENCES, active_keywords
+from gramdec.schema.keywords import branches_of, given, only, refusal, term
+from gramdec.schema.shapes import (
+    ANYTHING,
+    EVERYTHING,
+    IMPOSSIBLE,
+    ArraySpec,
+    Shape,
+    Tally,
+    Term,
+    conjoin,
+)
+
+
+@dataclass(frozen=True)
+class _Case:
+    """When a value passes `condition`, this much of it has been evaluated."""
+
+    condition: Term = ANYTHING
+    names: frozenset[str] = frozenset()
+    patterns: frozenset[str] = frozenset()
+    items: int = 0
+    is_whole: bool = False
+
+    def __or__(self, other: "_Case") -> "_Case":
+        return _Case(
+            conjoin(self.condition, other.condition),
+            self.names | other.names,
+            self.patterns | other.patterns,
+            max(self.items, other.items),
+            self.is_whole or other.is_whole,
+        )
+
+
+def unevaluated_cases(
+    place: Subschema, keyword: str, verdict: bool, warnings: dict[str, None]
+) -> list[tuple[Term, Shape]]:
+    """The values on which the keyword gives this verdict: those of any one condition and shape."""
+    cases = _Survey(place, keyword, warnings).cases(place)
+    if not verdict and len(cases) > 1:
+        raise refusal(place, keyword, "under a negation, when branches decide what is evaluated")
+    value = term(place.at(keyword), verdict)
+    return [(case.condition, _shape(case, keyword, value, verdict)) for case in cases]
+
+
+def _shape(case: _Case, keyword: str, value: Term, verdict: bool) -> Shape:
+    if case.is_whole:
+        return EVERYTHING if verdict else {}
+    if keyword == "unevaluatedProperties":
+        return keywords.other_keys(sorted(case.names), tuple(sorted(case.patterns)), value, verdict)
+    if verdict:
+        return only("array", [ArraySpec((ANYTHING,) * case.items, value)], True)
+    return only("array", [ArraySpec(tallies=(Tally(value, ANYTHING, start=case.items),))], False)
+
+
+class _Survey:
+    def __init__(self, origin: Subschema, keyword: str, warnings: dict[str, None]) -> None:
+        self._origin, self._keyword, self._warnings = origin, keyword, warnings
+        self._known: dict[Subschema, list[_Case]] = {}
+
+    def cases(self, place: Subschema) -> list[_Case]:
+        if place not in self._known:
+            self._known[place] = [_Case()]  # An endless reference is reported elsewhere.
+            active = active_keywords(place, self._warnings)
+            cases = [_Case()]
+            for keyword in active:
+                for choices in self._choices(place, keyword):
+                    pairs = (a | b for a, b in product(cases, choices))
+                    cases = list(dict.fromkeys(c for c in pairs if c.condition != IMPOSSIBLE))
+                    if len(cases) > limits.SCHEMA_ALTERNATIVES:
+                        raise ExplosionError("too many cases (limit SCHEMA_ALTERNATIVES)")
+            self._known[place] = cases
+        return self._known[place]
+
+    def _when(self, condition: Term, place: Subschema) -> list[_Case]:
+        return [_Case(condition) | case for case in self.cases(place)]
+
+    def _optional(self, condition: Term, place: Subschema) -> list[_Case]:
+        return [_Case()] + self._when(condition, place) * (self.cases(place) != [_Case()])
+
+    def _choices(self, place: Subschema, keyword: str) -> list[list[_Case]]:
+        """One case of each list holds."""
+        match keyword:
+            case _ if keyword in REFERENCES:
+                return [self.cases(place.document.resolve(place, keyword))]
+            case "allOf":
+                return [self.cases(branch) for branch in branches_of(place, keyword)]
+            case "anyOf":
+                return [self._optional(term(b), b) for b in branches_of(place, keyword)]
+            case "oneOf":
+                optional = [self._optional(term(b), b) for b in branches_of(place, keyword)]
+                return [[_Case(), *(case for cases in optional for case in cases[1:])]]
+            case "if":
+                condition = place.at(keyword)
+                choices = [self._optional(term(condition), condition)]
+                for holds, name in ((True, "then"), (False, "else")):
+                    if name in place.value:
+                        choices.append(self._optional(term(condition, holds), place.at(name)))
+                return choices
+            case "dependentSchemas":
+                return [
+                    self._optional(
+                        term(place.made_up(keyword, {"required": [key]})), place.at(keyword, key)
+                    )
+                    for key in given(place, keyword, dict, "an object")
+                ]
+        if keyword == self._keyword:
+            return [[_Case(is_whole=place is not self._origin)]]
+        is_about_items = self._keyword == "unevaluatedItems"
+        return [[self._items(place, keyword) if is_about_items else _keys(place, keyword)]]
+
+    def _items(self, place: Subschema, keyword: str) -> _Case:
+        first, rest = keywords.tuple_keywords(place)
+        if keyword == "contains" and place.draft >= 2020:
+            raise refusal(self._origin, self._keyword, "together with 'contains'")
+        items = len(given(place, keyword, list, "a list of schemas")) if keyword == first else 0
+        return _Case(items=items, is_whole=keyword == rest)
+
+
+def _keys(place: Subschema, keyword: str) -> _Case:
+    if keyword == "properties":
+        return _Case(names=frozenset(given(place, keyword, dict, "an object of schemas")))
+    if keyword == "patternProperties":
+        return _Case(patterns=frozenset(keywords.key_patterns(place)))
+    return _Case(is_whole=keyword == "additionalProperties")
