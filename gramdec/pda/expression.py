@@ -54,7 +54,7 @@ class ExpressionRule(Rule[Items]):
             edges.update(dict.fromkeys(group, target))
         # Unfolded, the states after both calls in `a (op a)*` are one, and so are their stacks.
         resumes = [
-            (rule, TAIL if is_tail else self._state_of(_unfold(after)))
+            (rule, TAIL if is_tail else self._state_of(items.unfold(after)))
             for (rule, is_tail), after in calls.items()
         ]
         return Moves(edges, resumes, final)
