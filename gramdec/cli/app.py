@@ -9,13 +9,15 @@ from typing import Annotated
 
 import typer
 
-from gramdec.cli import console, grammar_commands, listings, run
+from gramdec.cli import batch, console, grammar_commands, listings, run, serve
 from gramdec.cli.flags import with_flag_groups
 from gramdec.errors import GramdecError
 from gramdec.text import printable
 
 _COMMANDS: list[Callable[..., None]] = [
     run.run,
+    batch.batch,
+    serve.serve,
     grammar_commands.check,
     grammar_commands.sample,
     listings.grammars,

@@ -5,22 +5,30 @@ A command names a group as the type of one parameter, and `with_flag_groups` spr
 
 import functools
 import inspect
+import json
+import os
+import select
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Annotated, Any, Literal
 
 from typer import Option
 
 from gramdec.cli import console
+from gramdec.decode import ranks
 from gramdec.decode.options import DEFAULT_MAX_TOKENS, Options, Strategy
 from gramdec.errors import GramdecError
-from gramdec.grammar import Grammar, compile_source, find_source
+from gramdec.grammar import Grammar, automaton_of, compile_source, find_source
 from gramdec.pda.automaton import Automaton
 from gramdec.pda.patterns import compile_choices
 from gramdec.schema.options import KeyOrder, SchemaOptions, Whitespace
 from gramdec.syntax.source import Source
 from gramdec.text import encoding_of
+
+# Under mlx.launch: how long standard input may take to begin, and the silence that ends it.
+_FIRST_BYTE_SECONDS = 30
+_SILENT_SECONDS = 2
 
 
 def with_flag_groups(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -42,6 +50,12 @@ def with_flag_groups(command: Callable[..., Any]) -> Callable[..., Any]:
     gather.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
     gather.__annotations__ = {p.name: p.annotation for p in spread}
     return gather
+
+
+def changed_fields(group: Any) -> dict[str, Any]:
+    """Only what is off its default, so that a flag added later changes no stored digest."""
+    values = ((field, getattr(group, field.name)) for field in fields(group))
+    return {field.name: value for field, value in values if value != field.default}
 
 
 def _flag(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
@@ -120,6 +134,12 @@ class ConstraintFlags:
             console.warn(message)
         return Grammar(automaton)
 
+    def describe(self, grammar: Grammar | None) -> str:
+        """The same text for the same constraint, wherever its file lies."""
+        source = automaton_of(grammar).source if grammar else None
+        flags = changed_fields(replace(self, grammar=None, schema=None))
+        return json.dumps([source.text if source else None, flags])
+
 
 @dataclass(frozen=True)
 class ModelFlags:
@@ -133,9 +153,10 @@ class ModelFlags:
     ] = False
 
     def load(self) -> tuple[Any, Any]:
-        from gramdec.decode.load import load
+        """Under mlx.launch, this rank's shard."""
+        from gramdec.decode.load import load, load_shard
 
-        return load(
+        return (load_shard if ranks.are_several() else load)(
             self.model, adapter_path=self.adapter_path, trust_remote_code=self.trust_remote_code
         )
 
@@ -171,7 +192,7 @@ def read_prompt(prompt: str) -> str:
     """`-` stands for standard input."""
     if prompt != "-":
         return prompt
-    data = sys.stdin.buffer.read()
+    data = read_standard_input()
     try:
         text = data.decode(encoding_of(data)).replace("\r\n", "\n").removesuffix("\n")
     except UnicodeDecodeError as error:
@@ -179,3 +200,16 @@ def read_prompt(prompt: str) -> str:
     if not text.strip():
         raise GramdecError("standard input holds no prompt")
     return text
+
+
+def read_standard_input() -> bytes:
+    """mlx.launch passes on what it reads but never its end, so there a silence has to do."""
+    if not ranks.are_several():
+        return sys.stdin.buffer.read()
+    data = bytearray()
+    while select.select([sys.stdin], [], [], _SILENT_SECONDS if data else _FIRST_BYTE_SECONDS)[0]:
+        if not (more := os.read(sys.stdin.fileno(), 1 << 16)):
+            return bytes(data)
+        data += more
+    console.say(f"standard input has gone silent; taking its {len(data)} bytes as the whole")
+    return bytes(data)

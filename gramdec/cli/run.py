@@ -1,6 +1,7 @@
 """`gramdec run`: its flags. The work is in `running`, which is slow to import."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,12 +11,14 @@ from gramdec.catalogue import default_alias
 from gramdec.cli import console
 from gramdec.cli.flags import ConstraintFlags, DecodeFlags, ModelFlags, read_prompt
 from gramdec.cli.prompts import built_in_prompt
+from gramdec.decode import ranks
 from gramdec.decode.detail import GrammarText, Setup
 from gramdec.decode.trace import check_new_trace
 from gramdec.errors import GramdecError
 from gramdec.grammar import Grammar, automaton_of
 
 
+@ranks.only_first_speaks()
 def run(
     constraint: ConstraintFlags,
     model_flags: ModelFlags,
@@ -42,6 +45,7 @@ def run(
 ) -> None:
     """Generate text that follows a grammar."""
     grammar = constraint.load()
+    ranks.require_same("the constraint", constraint.describe(grammar))
     options = decode_flags.options(default_temp=1.0 if aligned or n > 1 else 0.0)
     if aligned:
         _refuse_with_aligned(decode_flags)
@@ -50,12 +54,12 @@ def run(
     if trace:
         if aligned or n > 1:
             raise GramdecError("--trace records one run, so it cannot go with -n or --aligned")
-        check_new_trace(trace)
+        ranks.from_first(partial(check_new_trace, trace))
     if prompt is None:
         prompt = built_in_prompt(constraint.grammar)
         console.say(f"no --prompt given; asking: {prompt}")
     else:
-        prompt = read_prompt(prompt)
+        prompt = ranks.from_first(partial(read_prompt, prompt))
 
     console.status("loading the model…")
     from gramdec.cli.running import Run
@@ -63,7 +67,7 @@ def run(
 
     model, tokenizer = model_flags.load()
     job = Run(model, tokenizer, with_system(prompt, system), grammar, options, as_json)
-    if trace:
+    if trace and ranks.is_first():
         text, label = grammar_text(constraint, grammar), model_flags.model or default_alias()
         raise typer.Exit(job.traced(trace, Setup(text, prompt, system, options, label)))
     raise typer.Exit(job.aligned(n, aligned, max_attempts) if aligned else job.plain(n))

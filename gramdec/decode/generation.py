@@ -37,12 +37,19 @@ class Proposal:
 
 
 class Generation:
-    def __init__(self, tokenizer: Any, prompt: Prompt, grammar: Grammar, options: Options) -> None:
+    def __init__(
+        self,
+        tokenizer: Any,
+        prompt: Prompt,
+        grammar: Grammar,
+        options: Options,
+        vocabulary: Vocabulary | None = None,
+    ) -> None:
         """Refuses a bad prompt or a budget that is too small, before any model has run."""
         automaton = automaton_of(grammar)
         self.tokenizer = tokenizer
         self.options = options
-        self.masker = masker_of(grammar, Vocabulary.from_tokenizer(tokenizer))
+        self.masker = masker_of(grammar, vocabulary or Vocabulary.from_tokenizer(tokenizer))
         self.position = self.masker.parser.start
         describe = automaton.describe_schema if options.show_schema else None
         # The prompt, then every token generated.

@@ -1,11 +1,13 @@
 """Loading a model by alias, hub name or folder, with errors that say what went wrong."""
 
 import os
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import mlx.core as mx
 import mlx_lm
 from huggingface_hub import errors as hub
 from huggingface_hub import try_to_load_from_cache
@@ -14,8 +16,10 @@ from huggingface_hub.utils.tqdm import (
     disable_progress_bars,
     enable_progress_bars,
 )
+from mlx_lm.utils import sharded_load
 
 from gramdec.catalogue import resolve_model
+from gramdec.decode import ranks
 from gramdec.errors import GramdecError
 
 
@@ -29,17 +33,41 @@ def load(
     name = resolve_model(None if model is None else os.fspath(model))
     if adapter_path is not None and not Path(adapter_path, "adapter_config.json").is_file():
         raise GramdecError(f"{adapter_path} holds no adapter: adapter_config.json is missing")
+    with _loading(name):
+        loaded = mlx_lm.load(
+            name,
+            tokenizer_config={"trust_remote_code": trust_remote_code},
+            adapter_path=None if adapter_path is None else os.fspath(adapter_path),
+            trust_remote_code=trust_remote_code,
+        )
+    return loaded[0], loaded[1]
+
+
+def load_shard(
+    model: str | None, *, adapter_path: str | None, trust_remote_code: bool
+) -> tuple[Any, Any]:
+    """This rank's part of the model. From here on all ranks draw the same fresh seeds."""
+    name = resolve_model(model)
+    if adapter_path is not None:
+        raise GramdecError("a sharded model takes no adapter; fuse it first with mlx_lm.fuse")
+    with _loading(name):
+        loaded = sharded_load(
+            name,
+            # Unless told, mlx-lm runs the code that comes with a sharded model's tokenizer.
+            tokenizer_config={"trust_remote_code": trust_remote_code},
+            trust_remote_code=trust_remote_code,
+        )
+    mx.random.seed(ranks.from_first(lambda: secrets.randbits(63)))
+    return loaded[0], loaded[1]
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
     try:
         with _progress_only_for_downloads(name):
-            loaded = mlx_lm.load(
-                name,
-                tokenizer_config={"trust_remote_code": trust_remote_code},
-                adapter_path=None if adapter_path is None else os.fspath(adapter_path),
-                trust_remote_code=trust_remote_code,
-            )
+            yield
     except Exception as error:  # The hub, transformers and MLX each raise kinds of their own.
         raise GramdecError(f"cannot load the model '{name}': {_cause(error)}") from error
-    return loaded[0], loaded[1]
 
 
 @contextmanager

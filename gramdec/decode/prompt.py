@@ -12,12 +12,13 @@ from gramdec.errors import GramdecError
 
 Message = Mapping[str, Any]
 Prompt = str | Sequence[Message] | Sequence[int]
+Tools = list[dict[str, Any]] | None
 
 
 def encode_prompt(
-    tokenizer: Any, prompt: Prompt, options: Options, schema: str | None
+    tokenizer: Any, prompt: Prompt, options: Options, schema: str | None, tools: Tools = None
 ) -> list[int]:
-    """`schema` is the JSON text to tell the model, if any."""
+    """`schema` is the JSON text to tell the model, if any. `tools` go to the chat template."""
     if hasattr(prompt, "tolist"):
         prompt = prompt.tolist()
     if isinstance(prompt, str):
@@ -34,7 +35,7 @@ def encode_prompt(
         if unknown := [token for token in tokens if not 0 <= token < len(tokenizer)]:
             raise GramdecError(f"the prompt holds {unknown[0]}, which is not a token id")
     else:
-        tokens = _encode_chat(tokenizer, _checked(prompt), options, schema)
+        tokens = _encode_chat(tokenizer, _checked(prompt), options, schema, tools)
     if not tokens:
         raise GramdecError("the prompt is empty")
     return tokens
@@ -77,7 +78,11 @@ def _encode_raw(tokenizer: Any, text: str) -> list[int]:
 
 
 def _encode_chat(
-    tokenizer: Any, messages: list[Message], options: Options, schema: str | None
+    tokenizer: Any,
+    messages: list[Message],
+    options: Options,
+    schema: str | None,
+    tools: Tools = None,
 ) -> list[int]:
     if options.raw:
         raise GramdecError("a raw prompt is plain text, without chat messages or a system prompt")
@@ -89,7 +94,11 @@ def _encode_chat(
         messages[last] = {**messages[last], "content": content}
     try:
         text = tokenizer.apply_chat_template(
-            messages, add_generation_prompt=True, tokenize=False, enable_thinking=options.think
+            messages,
+            add_generation_prompt=True,
+            tokenize=False,
+            enable_thinking=options.think,
+            **({"tools": tools} if tools else {}),
         )
     except (jinja2.TemplateError, TypeError, ValueError) as error:
         raise GramdecError(f"the model's chat template refused the messages: {error}") from None

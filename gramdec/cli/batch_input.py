@@ -1,0 +1,194 @@
+"""Reading a file of prompts: JSON Lines, a JSON array, or one prompt a line."""
+
+import difflib
+import json
+import re
+from dataclasses import fields
+from functools import lru_cache
+from pathlib import PurePath
+from typing import Any, NotRequired, TypedDict
+
+from gramdec.decode.options import Options
+from gramdec.errors import GramdecError
+from gramdec.text import encoding_of, line_and_column, unix_lines
+
+CONSTRAINT_KEYS = ("grammar", "schema", "regex", "choices")
+KEYS = ("id", "prompt", "system", "messages", *CONSTRAINT_KEYS, "seed", "max_tokens")
+
+# Someone who writes these expects an effect, so they are not passed through as data.
+_LOOK_LIKE_OPTIONS = {field.name for field in fields(Options)} - set(KEYS) | {
+    "guided_json",
+    "json_schema",
+    "max_completion_tokens",
+    "max_new_tokens",
+    "response_format",
+    "stop",
+    "system_prompt",
+    "temperature",
+    "tools",
+}
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xls", ".xlsx", ".parquet")
+_NAMES_A_PROMPT = re.compile(r"""^[ \t[]*+\{.*["'](?:prompt|messages)["'] ?:""", re.MULTILINE)
+_OPENS_JSON = re.compile(r"""\s*+(?:(?:\[\s*)?\{|\[[ \t]*\n)\s*["']""")
+# An array, or an object spread over lines: after a mistake in it, rows cannot be told apart.
+_IS_NOT_A_ROW_A_LINE = re.compile(r"\s*+(?:\{[ \t]*\n|\[(?!.*\][ \t]*\n\s*\S))")
+_NOT_BLANK = re.compile(r"\S")
+
+
+class Row(TypedDict):
+    """`place` is for messages. A row that cannot be read has a `problem`, and its text as `raw`."""
+
+    place: str
+    fields: dict[str, Any]
+    problem: NotRequired[str]
+    raw: NotRequired[str]
+
+
+def read_rows(data: bytes, name: str) -> list[Row]:
+    suffix = PurePath(name).suffix.lower()
+    if suffix in _TABLE_SUFFIXES:
+        raise GramdecError(f"{name}: tables are not read; give JSON Lines, or one prompt a line")
+    text = _decoded(data, name)
+    is_json = suffix in _JSON_SUFFIXES or _OPENS_JSON.match(text) or _NAMES_A_PROMPT.search(text)
+    if is_json or _is_one_array(text):
+        rows = _json_rows(text, name)
+    else:
+        rows = [Row(place=place, fields={"prompt": line.strip()}) for place, line in _lines(text)]
+    if not rows:
+        raise GramdecError(f"{name} holds no prompts")
+    return rows
+
+
+def _decoded(data: bytes, name: str) -> str:
+    encoding = encoding_of(data)
+    try:
+        text = unix_lines(data.decode(encoding))
+        bad = text.find("\0")
+    except UnicodeDecodeError as error:
+        text = unix_lines(error.object[: error.start].decode(encoding, errors="replace"))
+        bad = len(text)
+    if bad >= 0:
+        line, column = line_and_column(text, bad)
+        raise GramdecError(
+            f"{name}:{line}:{column}: this is not UTF-8 or UTF-16 text; save the file as UTF-8"
+        )
+    # Joined files keep each one's byte order mark, and DOS tools end a file with Ctrl-Z.
+    return re.sub("(?m)^\ufeff+", "", text).removesuffix("\x1a")
+
+
+def _lines(text: str) -> list[tuple[str, str]]:
+    """Not `splitlines`, which would also split at a U+2028 within a prompt."""
+    return [(f"line {n}", line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+
+
+class _Object(dict[str, Any]):
+    """Remembers a key that it was given twice."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__()
+        self.repeated: str | None = None
+        for key, value in pairs:
+            self.repeated = key if key in self else self.repeated
+            self[key] = value
+
+
+# Python writes an empty cell of a table as NaN.
+_DECODER = json.JSONDecoder(object_pairs_hook=_Object, parse_constant=lambda _: None)
+
+
+def _is_one_array(text: str) -> bool:
+    try:
+        return text.lstrip().startswith("[") and bool(_DECODER.decode(text.strip()))
+    except (ValueError, RecursionError):
+        return False
+
+
+def _json_rows(text: str, name: str) -> list[Row]:
+    try:
+        values = _json_values(text)
+    except (ValueError, RecursionError) as error:
+        if _IS_NOT_A_ROW_A_LINE.match(text):
+            line = f":{error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+            raise GramdecError(f"{name}{line}: not JSON: {_reason(error)}") from None
+        return [_json_line(place, line) for place, line in _lines(text)]
+    if len(values) == 1 and isinstance(items := values[0][1], list) and not _is_chat(items):
+        values = [(f"item {number}", item) for number, item in enumerate(items, 1)]
+    return [_row(place, value) for place, value in values]
+
+
+def _json_values(text: str) -> list[tuple[str, Any]]:
+    """One after another, on a line each or spread out as `jq` prints them."""
+    values, line, start, end = [], 1, 0, 0
+    while found := _NOT_BLANK.search(text, end):
+        line += text.count("\n", start, found.start())
+        start = found.start()
+        value, end = _DECODER.raw_decode(text, start)
+        values.append((f"line {line}", value))
+    return values
+
+
+def _json_line(place: str, line: str) -> Row:
+    try:
+        return _row(place, _DECODER.decode(line.strip().removesuffix(",")))
+    except (ValueError, RecursionError) as error:
+        return Row(place=place, fields={}, problem=f"not JSON: {_reason(error)}", raw=line.strip())
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"{error.msg.removesuffix(' at')} at column {error.colno}"
+    return "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
+
+
+def _is_chat(value: Any) -> bool:
+    return (
+        isinstance(value, list)
+        and bool(value)
+        and all(isinstance(m, dict) and "role" in m and "prompt" not in m for m in value)
+    )
+
+
+def _row(place: str, value: Any) -> Row:
+    if isinstance(value, str):
+        value = {"prompt": value}
+    elif _is_chat(value):
+        value = {"messages": value}
+    elif not isinstance(value, dict):
+        problem = "a row is an object, a string or a list of chat messages"
+        return Row(place=place, fields={}, problem=problem, raw=json.dumps(value))
+    given = {key: item for key, item in value.items() if item is not None or key not in KEYS}
+    row = Row(place=place, fields=given)
+    if repeated := getattr(value, "repeated", None):
+        row["problem"] = f"the key '{repeated}' is given twice"
+    elif mistake := _problem(given):
+        row["problem"] = mistake
+    return row
+
+
+def _problem(given: dict[str, Any]) -> str | None:
+    for key in given:
+        if key in _LOOK_LIKE_OPTIONS:
+            return f"a row cannot set '{key}'; its keys are {', '.join(KEYS)}"
+        if key not in KEYS and (meant := _misspelling_of(key)) and meant not in given:
+            return f"unknown key '{key}'; did you mean '{meant}'?"
+    if ("prompt" in given) == ("messages" in given):
+        return "a row needs either 'prompt' or 'messages'"
+    if "system" in given and "messages" in given:
+        return "'system' goes with 'prompt'; put it among the messages"
+    if len(constraints := [key for key in CONSTRAINT_KEYS if key in given]) > 1:
+        return f"a row takes one constraint, not {' and '.join(constraints)}"
+    for key in ("prompt", "system", "grammar", "regex"):
+        if not isinstance(given.get(key, ""), str):
+            return f"'{key}' must be a string"
+    if "messages" in given and not _is_chat(given["messages"]):
+        return "'messages' must be a list of objects with a 'role' and a 'content'"
+    if "prompt" in given and not given["prompt"].strip():
+        return "the prompt is empty"
+    return None
+
+
+@lru_cache
+def _misspelling_of(key: str) -> str | None:
+    # 'id' changes no answer, so its look-alikes are just data.
+    return next(iter(difflib.get_close_matches(key.strip().lower(), KEYS[1:], 1, 0.82)), None)

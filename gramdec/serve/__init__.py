@@ -1,0 +1,1 @@
+"""An OpenAI-compatible server whose constraints are enforced. Needs the `serve` extra."""
