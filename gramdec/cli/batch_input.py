@@ -33,6 +33,8 @@ _NAMES_A_PROMPT = re.compile(r"""^[ \t[]*+\{.*["'](?:prompt|messages)["'] ?:""",
 _OPENS_JSON = re.compile(r"""\s*+(?:(?:\[\s*)?\{|\[[ \t]*\n)\s*["']""")
 # An array, or an object spread over lines: after a mistake in it, rows cannot be told apart.
 _IS_NOT_A_ROW_A_LINE = re.compile(r"\s*+(?:\{[ \t]*\n|\[(?!.*\][ \t]*\n\s*\S))")
+# Comments and Markdown fences. No line of JSON can begin like this.
+_REMARK = re.compile(r"^[ \t]*+(?:#|//|```).*", re.MULTILINE)
 _NOT_BLANK = re.compile(r"\S")
 
 
@@ -52,7 +54,7 @@ def read_rows(data: bytes, name: str) -> list[Row]:
     text = _decoded(data, name)
     is_json = suffix in _JSON_SUFFIXES or _OPENS_JSON.match(text) or _NAMES_A_PROMPT.search(text)
     if is_json or _is_one_array(text):
-        rows = _json_rows(text, name)
+        rows = _json_rows(_REMARK.sub("", text), name)
     else:
         rows = [Row(place=place, fields={"prompt": line.strip()}) for place, line in _lines(text)]
     if not rows:
@@ -158,6 +160,9 @@ def _row(place: str, value: Any) -> Row:
         problem = "a row is an object, a string or a list of chat messages"
         return Row(place=place, fields={}, problem=problem, raw=json.dumps(value))
     given = {key: item for key, item in value.items() if item is not None or key not in KEYS}
+    for key in ("seed", "max_tokens"):  # A table's column with gaps is exported as floats.
+        if isinstance(number := given.get(key), float) and number.is_integer():
+            given[key] = int(number)
     row = Row(place=place, fields=given)
     if repeated := getattr(value, "repeated", None):
         row["problem"] = f"the key '{repeated}' is given twice"
@@ -183,6 +188,10 @@ def _problem(given: dict[str, Any]) -> str | None:
             return f"'{key}' must be a string"
     if "messages" in given and not _is_chat(given["messages"]):
         return "'messages' must be a list of objects with a 'role' and a 'content'"
+    for message in given.get("messages", ()):
+        # A chat template may pass over a role that it does not know.
+        if not re.fullmatch("[a-z_]+", str(message["role"])):
+            return f"{message['role']!r} is no role; roles are written as 'system' or 'user' are"
     if "prompt" in given and not given["prompt"].strip():
         return "the prompt is empty"
     return None

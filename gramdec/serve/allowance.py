@@ -26,7 +26,8 @@ class Allowance:
         self._seconds = limits.GRAMMAR_SECONDS
 
     def add_token(self) -> None:
-        self._seconds += limits.GRAMMAR_SECONDS_A_TOKEN
+        """Savings are capped, so that a long answer earns no long stall."""
+        self._seconds = min(self._seconds + limits.GRAMMAR_SECONDS_A_TOKEN, limits.GRAMMAR_SECONDS)
 
     @contextmanager
     def spending(self) -> Iterator[None]:

@@ -59,9 +59,8 @@ class ToolFormat:
         told = list(_in_plain_turns(messages))
         if toolbox:
             # In the user's turn, since not every template has a place for a system prompt.
-            last = max((n for n, m in enumerate(told) if m["role"] == "user"), default=-1)
-            content = f"{_instructions(tools, toolbox.is_required)}\n\n{told[last]['content']}"
-            told[last] = told[last] | {"content": content}
+            first = next((message for message in told if message["role"] == "user"), told[0])
+            first["content"] = f"{_instructions(tools, toolbox.is_required)}\n\n{first['content']}"
         return told, None
 
 

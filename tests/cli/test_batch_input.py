@@ -43,6 +43,8 @@ def test_a_file_reads_the_same_however_it_was_saved(text, name, save):
         json.dumps(PROMPTS, indent=2),
         "\n".join(json.dumps(row, indent=2) for row in ROWS),
         ",\n".join(map(json.dumps, ROWS)),
+        f"```json\n{json.dumps(ROWS)}\n```",
+        f"# My prompts\n{LINES}// The end",
     ],
 )
 def test_other_shapes_of_json(text, name):
@@ -52,6 +54,11 @@ def test_other_shapes_of_json(text, name):
 def test_plain_lines_that_look_a_little_like_json_stay_as_they_are():
     lines = ["[INST] Hi", '"Quoted"', "{x} or {y}?", "42"]
     assert prompts("\n".join(lines).encode(), "p.txt") == lines
+
+
+def test_numbers_exported_from_a_table_with_gaps():
+    [row] = read_rows(b'{"prompt": "a", "seed": NaN, "max_tokens": 12.0}', "p.jsonl")
+    assert json.dumps(row["fields"]) == '{"prompt": "a", "max_tokens": 12}'
 
 
 def test_a_line_may_be_a_whole_chat():
@@ -70,6 +77,7 @@ def test_a_line_may_be_a_whole_chat():
         ('{"prompt": "a", "temperature": 1}', "cannot set 'temperature'"),
         ('{"prompt": "a", "prompt": "b"}', "'prompt' is given twice"),
         ('{"prompt": "a", "regex": "a", "choices": ["a"]}', "one constraint"),
+        ('{"messages": [{"role": "User", "content": "a"}]}', "'User' is no role"),
         ('{"prompt": 3}', "'prompt' must be a string"),
         ('{"prompt": " "}', "the prompt is empty"),
         ('{"messages": "Hi"}', "'messages' must be a list"),

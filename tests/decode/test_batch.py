@@ -8,6 +8,7 @@ from gramdec import GramdecError, Grammar
 from gramdec.decode.batcher import in_order, make_batcher
 from gramdec.decode.generation import Generation
 from gramdec.decode.options import Options
+from tests.benchmarks.batches import measure_batches
 from tests.support import models
 
 WORDS = Grammar.from_regex("[a-z ]{200}|[a-z ]*!")
@@ -137,3 +138,8 @@ def test_no_prompts_give_no_results(tokenizer):
 def test_a_wrong_call_raises_before_any_model_runs(tokenizer, prompts, grammars, options, message):
     with pytest.raises(GramdecError, match=message):
         gramdec.batch_generate(None, tokenizer, prompts, grammars, **options)
+
+
+def test_the_benchmark_compares_like_with_like(tokenizer):
+    figures = measure_batches(models.random_llama(), tokenizer, prompts=2, max_tokens=14)
+    assert (figures.prompts, figures.same_answers) == (2, 2)
