@@ -50,11 +50,13 @@ def in_order(
         while True:
             if len(batcher) < batcher.size and (drawn := next(waiting, None)):
                 place, generation = drawn
-                if isinstance(generation, Exception):
-                    ended[place] = generation
-                else:
-                    places[generation] = place
+                try:
+                    if isinstance(generation, Exception):
+                        raise generation
                     batcher.add(generation)
+                    places[generation] = place
+                except Exception as error:
+                    ended[place] = error
             elif not batcher:
                 return
             else:

@@ -1,5 +1,6 @@
 """The routes."""
 
+import socket
 import time
 
 import uvicorn
@@ -67,6 +68,17 @@ def make_server(
         app.add_middleware(
             CORSMiddleware, allow_origins=access.origins, allow_methods=["*"], allow_headers=["*"]
         )
-    return uvicorn.Server(
-        uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_SECONDS_TO_FINISH)
-    )
+    return _Server(app, completions)
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, app: FastAPI, completions: Completions) -> None:
+        super().__init__(
+            uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_SECONDS_TO_FINISH)
+        )
+        self._completions = completions
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """An answer can take minutes, so its client gets an error instead of being waited for."""
+        self._completions.give_up()
+        await super().shutdown(sockets)

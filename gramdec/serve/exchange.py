@@ -23,7 +23,6 @@ from gramdec.serve.worker import Worker
 # Enough that a few costly grammars leave room for the cheap ones.
 _COMPILING_THREADS = 8
 _ANY_MODEL = (None, "", "default", "default_model")
-_HUNG_UP = 499
 
 
 class Completions:
@@ -39,6 +38,10 @@ class Completions:
         if name not in (*_ANY_MODEL, self._model, entry and entry.repo):
             message = f"model {name!r} is not served here; ask for {self._model!r} or 'default'"
             raise ApiError(message, "model", status=404, code="model_not_found")
+
+    def give_up(self) -> None:
+        for watch in self.open:
+            watch.cancel()
 
     async def answer(self, http: fastapi.Request, is_chat: bool) -> Response:
         request = read_request(await _body(http), is_chat, self._default_max_tokens)
@@ -63,12 +66,13 @@ async def _body(http: fastapi.Request) -> bytes:
                 message = f"the body is over {limits.REQUEST_BYTES:,} bytes (limit REQUEST_BYTES)"
                 raise ApiError(message, status=413)
     except ClientDisconnect:
-        raise _hung_up() from None
+        raise _given_up() from None
     return bytes(body)
 
 
-def _hung_up() -> ApiError:
-    return ApiError("the client hung up", status=_HUNG_UP)
+def _given_up() -> ApiError:
+    """A client that hung up never sees this."""
+    return ApiError("the server is stopping", status=503)
 
 
 def json_response(body: dict[str, Any], status: int = 200) -> Response:
@@ -90,7 +94,7 @@ class _Exchange:
             while (await http.receive())["type"] != "http.disconnect":
                 pass
         finally:
-            self._news.put_nowait(_hung_up())
+            self._news.put_nowait(_given_up())
             if self._job:
                 self._job.is_abandoned = True
 
@@ -103,7 +107,7 @@ class _Exchange:
         await asyncio.wait((making, watch), return_when=asyncio.FIRST_COMPLETED)
         if watch.done():
             making.cancel()
-            raise _hung_up()
+            raise _given_up()
         self._job = making.result()
         worker.submit(self._job)
 

@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from queue import SimpleQueue
 from typing import Any, Self
 
+import mlx.core as mx
 from mlx_lm.generate import wired_limit
 
 from gramdec.decode.batcher import Batcher, make_batcher
@@ -47,6 +48,12 @@ class Worker:
         self._waiting.put(job)
 
     def _run(self, load: Callable[[], tuple[Any, Any]], batch_size: int) -> None:
+        try:
+            self._serve(load, batch_size)
+        finally:
+            mx.clear_streams()  # Left to the thread's end, this races with the interpreter's.
+
+    def _serve(self, load: Callable[[], tuple[Any, Any]], batch_size: int) -> None:
         try:
             model, tokenizer = load()
             batcher = make_batcher(model, batch_size)

@@ -17,6 +17,7 @@ from gramdec.serve.worker import Worker
 from tests.support import models
 
 HELLO = [{"role": "user", "content": "Hello"}]
+ENDLESS = {"messages": HELLO, "regex": "[a-z]{50000}", "max_tokens": 120_000}
 PATIENCE = 300
 
 

@@ -11,9 +11,7 @@ import gramdec
 from gramdec import LimitError, limits
 from gramdec.serve.allowance import Allowance
 from gramdec.serve.constraints import cached_constraint
-from tests.serve.servers import HELLO, running
-
-ENDLESS = {"messages": HELLO, "regex": "[a-z]{50000}", "max_tokens": 120_000}
+from tests.serve.servers import ENDLESS, HELLO, running
 
 
 def hold_a_place(served, stream):

@@ -7,20 +7,36 @@ import subprocess
 import sys
 from pathlib import Path
 
+import openai
+import pytest
+
+from tests.serve.servers import ENDLESS, HELLO
+
 MANUAL = Path(__file__).parents[2] / "docs" / "server.md"
+# A test run in the background passes on its indifference to Ctrl-C.
+INTERRUPTIBLE = """
+import signal, gramdec.cli
+signal.signal(signal.SIGINT, signal.default_int_handler)
+gramdec.cli.main()
+"""
 
 
 def test_the_examples_run_and_the_server_stops_quietly(model_folder, tmp_path, capsys):
     script = tmp_path / "examples.py"
-    command = [sys.executable, "-m", "gramdec", "serve", "-m", model_folder, "--port", "0"]
+    command = [sys.executable, "-c", INTERRUPTIBLE, "serve", "-m", model_folder, "--port", "0"]
     examples = "\n".join(re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL))
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             url = next(line for line in server.stderr if line.startswith("serving")).split()[-1]
             script.write_text(examples.replace("http://127.0.0.1:8080/v1", url))
-            runpy.run_path(script)["client"].close()
-            server.send_signal(signal.SIGTERM)
-            assert server.communicate(timeout=300)[1] == ""
+            with runpy.run_path(script)["client"] as client:
+                chunks = client.chat.completions.create(
+                    model="default", messages=HELLO, stream=True, extra_body=ENDLESS
+                )
+                server.send_signal(signal.SIGINT)
+                with pytest.raises(openai.APIError, match="the server is stopping"):
+                    list(chunks)
+            assert (server.communicate(timeout=300)[1], server.returncode) == ("", 130)
         finally:
             server.kill()
     assert re.fullmatch(
