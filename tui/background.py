@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextvars import copy_context
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -31,6 +32,16 @@ class Background:
                     future.set_result(job())
                 except Exception as error:
                     future.set_exception(error)
+
+
+def from_any_thread(function: Callable[[Value], None]) -> Callable[[Value], None]:
+    """Calls to the result are handed to this thread, with the context that Textual needs."""
+    loop, context = asyncio.get_running_loop(), copy_context()
+
+    def hand_over(value: Value) -> None:
+        loop.call_soon_threadsafe(function, value, context=context)
+
+    return hand_over
 
 
 # MLX's lazy arrays and random state belong to one thread.

@@ -16,7 +16,7 @@ from gramdec.decode.detail import Candidate, Detail, GrammarText, Setup
 from gramdec.errors import GramdecError
 from gramdec.grammar import Grammar
 
-from .background import GRAMMAR_THREAD, MODEL_THREAD
+from .background import GRAMMAR_THREAD, MODEL_THREAD, from_any_thread
 
 if TYPE_CHECKING:
     from .engine import Engine
@@ -176,11 +176,7 @@ class Player:
             grammar = await self.compile(setup.grammar)
             earlier = steps[: pick[0] if pick else None]
             instead = (pick[1], steps[pick[0]]) if pick else None
-            loop = asyncio.get_running_loop()
-
-            def report(activity: str) -> None:
-                loop.call_soon_threadsafe(self.report, activity)
-
+            report = from_any_thread(self.report)
             await MODEL_THREAD.run(
                 partial(self._engine.begin, setup, grammar, earlier, instead, report)
             )

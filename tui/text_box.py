@@ -22,9 +22,10 @@ class TextBox(TextArea):
 
     def mark_fault(self, location: tuple[int, int] | None) -> None:
         """Colour the rest of the line from this row and column, both from 0."""
-        self._fault = location
-        self.notify_style_update()  # Drops the lines that were drawn.
-        self.refresh()
+        if location != self._fault:
+            self._fault = location
+            self.notify_style_update()  # Drops the lines that were drawn.
+            self.refresh()
 
     def get_line(self, line_index: int) -> Text:
         line = super().get_line(line_index)

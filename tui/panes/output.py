@@ -46,27 +46,29 @@ class OutputPane(Rows):
         looks = (look for kind, look in LOOKS.items() if kind in self._kinds)
         legend = (Text(look.mark + look.name, look.style) for look in looks)
         self.border_subtitle = Content.from_rich_text(Text("  ").join(legend))
-        if self._steps:
+        if self._cursor >= 0:
             line = self._first_lines[self._cursor]
             self.set_rows(len(self._lines), line, line + 1)
         else:
             self.set_rows(len(_HINT))
 
     def row(self, number: int) -> Text:
-        if not self._steps:
+        if not self._first_lines:
             return Text(_HINT[number], QUIET)
         text = Text()
         for index, part in self._lines[number]:
-            style = LOOKS[self._steps[index].how].style if index <= self._cursor else FAINT
-            text.append(part, style)
+            look, start = LOOKS[self._steps[index].how], len(text)
+            text.append(part, look.style if index <= self._cursor else FAINT)
+            if look.mark and part.startswith(look.mark) and index < self._cursor:
+                text.stylize(f"not bold not underline {FAINT}", start, start + 1)
             if index == self._cursor:
-                text.stylize("reverse", -len(part))
+                text.stylize("reverse", start)
             elif index % 2:  # Shows where one token ends and the next begins.
-                text.stylize(SHADED, -len(part))
+                text.stylize(SHADED, start)
         return text
 
     def click_row(self, number: int, x: int) -> None:
-        for index, part in self._lines[number] if self._steps else ():
+        for index, part in self._lines[number] if self._first_lines else ():
             x -= cell_len(part)
             if x < 0:
                 self.post_message(StepSelected(index))
@@ -74,7 +76,7 @@ class OutputPane(Rows):
 
     def action_line(self, direction: int) -> None:
         """Select the first token that begins on the line above or below."""
-        if self._steps:
+        if self._first_lines:
             lines, line = self._first_lines, self._first_lines[self._cursor]
             if direction < 0:
                 line = lines[max(bisect_right(lines, line - 1) - 1, 0)] - 1

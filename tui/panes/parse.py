@@ -28,6 +28,7 @@ class ParsePane(Rows):
             self.set_rows(0)
             return
         items = [plain(item, GREEN if item[:1] in "\"'" else CYAN) for item in parse.expected]
+        items[:-1] = [Text.assemble(item, (",", FAINT)) for item in items[:-1]]
         expected = self._flow([Text("next", f"bold {QUIET}"), *(items or [Text("nothing")])])
         hidden = parse.depth - len(parse.stack)
         names = [plain(name, PLAIN) for name in parse.stack]

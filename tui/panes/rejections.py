@@ -99,5 +99,5 @@ def _why(refusal: Refusal) -> Text:
         (f"at byte {refusal.offset} ", QUIET),
         plain(f"{refusal.rule or 'the grammar'} ", BLUE),
         ("expected ", QUIET),
-        plain(" ".join(refusal.expected) or "nothing"),
+        Text.assemble((", ", FAINT)).join(map(plain, refusal.expected or ["nothing"])),
     )

@@ -50,7 +50,9 @@ class Rows(ScrollView, can_focus=True):
 
     def render_line(self, y: int) -> Strip:
         number = self.scroll_offset.y + y
-        text = Text.assemble(self.row(number) if number < self._row_count else "")
+        if number >= self._row_count:
+            return Strip.blank(self.size.width, self.rich_style)
+        text = Text.assemble(self.row(number))
         text.truncate(self.size.width, pad=True)
         return Strip(text.render(self.app.console)).apply_style(self.rich_style)
 

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
 from pathlib import PurePath
 
 from rich.cells import chop_cells
@@ -77,7 +78,20 @@ class SourcePane(Rows):
         self._rows, self._wrapped_at, offset = [], self.room, 0
         for number, line in enumerate(map(defused, lines), 1):
             start = 0
-            for part in chop_cells(line, max(self.room - self._digits - 1, 2)) or [""]:
+            for part in _wrapped(line, self.room - self._digits - 1):
                 self._rows.append((offset + start, number, line, slice(start, start + len(part))))
                 start += len(part)
             offset += len(line) + 1
+
+
+def _wrapped(line: str, width: int) -> Iterator[str]:
+    """At a space where there is one. Together the parts are the whole line."""
+    start, width = 0, max(width, 2)
+    while True:
+        part = "".join(chop_cells(line[start : start + width], width)[:1])
+        if start + len(part) == len(line):
+            yield part
+            return
+        part = part[: part.rfind(" ") + 1 or None]
+        start += len(part)
+        yield part
