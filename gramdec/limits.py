@@ -25,9 +25,9 @@ GRAMMAR_SECONDS_A_TOKEN = 0.05
 
 # For one JSON type at one place of a schema, once its logic is resolved.
 SCHEMA_ALTERNATIVES = 2_000
-SCHEMA_STEPS = 6_000_000
+SCHEMA_STEPS = 3_000_000
 # States searched to learn whether patterns, formats and lengths have a string in common.
-PATTERN_STATES = 20_000
+PATTERN_STATES = 15_000
 # Kinds of unnamed key that an object's patterns tell apart; likewise kinds of item for `contains`.
 KEY_CLASSES = 256
 # The largest minProperties, and the largest minimum beside `contains` or `uniqueItems`.
@@ -36,13 +36,14 @@ DROPPED_KEYWORDS = 200
 
 # Reaching a cache's cap is no error: the cache is dropped and fills again.
 GRAMMAR_CACHE_BYTES = 128 << 20
+LARK_CACHE_BYTES = 512 << 20
 SHARED_CACHE_BYTES = 256 << 20
 
 # Files that one Lark grammar imports, and rules that its templates make.
 LARK_IMPORTS = 100
 LARK_TEMPLATE_USES = 2_000
 # A Lark terminal, or a regex with lookarounds, is compiled whole: its states, and the work.
-PATTERN_STATES = 20_000
-PATTERN_STEPS = 1_000_000
+TERMINAL_STATES = 20_000
+TERMINAL_STEPS = 1_000_000
 # Whitespace characters in a row in a Lark grammar's ignored text, and columns of indentation.
 WHITESPACE_RUN = 512

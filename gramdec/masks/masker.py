@@ -12,6 +12,14 @@ from gramdec.pda.cache import SHARED
 from gramdec.pda.frames import Frame
 from gramdec.pda.parser import DEAD, UNGUARDED, Guards, Parser, Position
 from gramdec.pda.rule import State
+from gramdec.pda.tops import Tops, runs_beyond
+
+# Tokens and, from the top of a stack alone, the rests of those that run past it.
+Found = set[int | Block | Trie]
+# For more first bytes than this, the parser enters every rule and remembers the outcome.
+_FEW_BYTES = 24
+# How many returns within one token are followed by recursion.
+_DEEPEST = 32
 
 
 class Masker:
@@ -20,6 +28,7 @@ class Masker:
         # Positions remember tokens and masks, so each vocabulary needs a parser of its own.
         self.parser = Parser(automaton)
         self.tables = tables_of(vocabulary)
+        self._tops = Tops(self.parser) if automaton.has_many_stacks else None
         self._own_tables: dict[tuple[Trie, State], Table] = {}
 
     def advance(self, position: Position, token: int) -> Position:
@@ -54,14 +63,14 @@ class Masker:
         self._own_tables = {}
 
     def _legal(self, position: Position) -> Pieces:
-        found: set[int | Block] = set()
+        found: Found = set()
         root = self.tables.root
         if all(state.rule.lexical for state, _, _ in position.parses):
             # Asking what follows each return apart lets positions within one rule share that.
             for state, frame, guards in position.parses:
                 moves = state.moves or state.expand()
                 if trie := self._past(root, guards):
-                    self._collect(trie, state, frame, found)
+                    self._collect(trie, state, frame, found, 0)
                     if moves.final and moves.guard:
                         trie = self.tables.past_guard(trie, moves.guard)
                     if moves.final and trie:
@@ -70,33 +79,74 @@ class Masker:
             found |= self._reach(root, position)
         if self.parser.is_complete(position):
             found |= self.vocabulary.end_tokens
-        return frozenset(found)
+        return cast(Pieces, frozenset(found))
 
     def _past(self, trie: Trie | None, guards: Guards) -> Trie | None:
         for guard in guards:
             trie = trie and self.tables.past_guard(trie, guard)
         return trie
 
-    def _reach(self, trie: Trie, position: Position) -> set[int | Block]:
+    def _reach(self, trie: Trie, position: Position, depth: int = 0) -> Found:
         """The tokens whose rest in `trie` can be read from `position`."""
-        found: set[int | Block] | None = position.reach.get(trie)
+        found: Found | None = position.reach.get(trie)
         if found is None:
+            if depth > _DEEPEST:
+                return self._stepwise(trie, position)
             found = set()
-            for state, frame, guards in self.parser.readers(position):
-                if passed := self._past(trie, guards) if guards else trie:
-                    self._collect(passed, state, frame, found)
+            doubtful: Trie | None = trie
+            if self._tops and (top := self._tops.of(position)) is not position:
+                sure, doubtful = self._sorted_out(trie, top, depth)
+                found = set(sure) if doubtful else sure
+            if doubtful:
+                self._read(doubtful, position, found, depth + 1)
             position.reach[trie] = found
-            self.parser.cache.charge(self, 300 + 50 * len(found))
+            self.parser.cache.charge(self, 300 + 50 * len(found) if doubtful else 50)
         return found
 
-    def _collect(self, trie: Trie, state: State, frame: Frame, found: set[int | Block]) -> None:
+    def _sorted_out(self, trie: Trie, top: Position, depth: int) -> tuple[Found, Trie | None]:
+        """The tokens that are legal on any stack with this top, and those that depend on it."""
+        known: tuple[Found, Trie | None] | None = top.reach.get((trie,))
+        if known is None:
+            found = self._reach(trie, top, depth)
+            beyond = {piece for piece in found if isinstance(piece, Trie)}
+            known = top.reach[trie,] = found - beyond, self.tables.among(trie, beyond)
+        return known
+
+    def _read(self, trie: Trie, position: Position, found: Found, depth: int) -> None:
+        firsts = (trie.children or self.tables.children(trie)).keys()
+        readers = self.parser.readers(position, firsts if len(firsts) < _FEW_BYTES else None)
+        if self._tops and runs_beyond(readers):
+            found.add(trie)
+            return
+        for state, frame, guards in readers:
+            if firsts.isdisjoint((state.moves or state.expand()).edges.keys()):
+                continue
+            if passed := self._past(trie, guards) if guards else trie:
+                self._collect(passed, state, frame, found, depth)
+
+    def _stepwise(self, trie: Trie, position: Position) -> Found:
+        """The same as `_reach` without recursion, for tokens such as a hundred minus signs."""
+        found: Found = set()
+        todo = [(trie, position)]
+        for trie, position in todo:
+            children = self.tables.children(trie)
+            if runs_beyond(self.parser.readers(position, children.keys())):
+                found.add(trie)
+                continue
+            for byte, child in children.items():
+                if (after := self.parser.step(position, byte)) is not DEAD:
+                    found.update(child.tokens)
+                    todo += [(child, after)] if len(child.offsets) else []
+        return found
+
+    def _collect(self, trie: Trie, state: State, frame: Frame, found: Found, depth: int) -> None:
         """Add the tokens whose rest begins with a byte that this one state reads."""
         tables = self.tables
         if state.rule.lexical:
             inside, rests = tables.known.get((trie, state)) or self._table(trie, state)
             found |= inside
             if rests:
-                found |= self._reach(rests, frame.after or self.parser.after_return(frame))
+                found |= self._reach(rests, frame.after or self.parser.after_return(frame), depth)
             return
         todo = [(trie, state)]
         for trie, state in todo:
@@ -109,7 +159,7 @@ class Masker:
                     moves = target.moves or target.expand()
                     if moves.calls or moves.final or target.rule.lexical:
                         parses = frozenset([(target, frame, UNGUARDED)])
-                        found |= self._reach(child, self.parser.position(parses))
+                        found |= self._reach(child, self.parser.position(parses), depth)
                     else:
                         todo.append((child, target))
 

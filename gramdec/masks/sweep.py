@@ -1,6 +1,6 @@
 """The wide path: push many tokens through a lexical rule at once, a byte position at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,3 +66,29 @@ class Matrix:
             yield offsets, current, symbols == END_OF_TOKEN, self._final.take(current)
             alive = following.nonzero()[0]
             offsets, current = offsets.take(alive) + 1, following.take(alive)
+
+
+def probe(
+    spelling: Spelling,
+    offsets: Offsets,
+    start: Hashable,
+    step: Callable[[Hashable, int], Hashable | None],
+) -> NDArray[np.int32]:
+    """The tokens that a step function reads to their end.
+
+    It is asked only about bytes that tokens hold, and no state outlives its byte position: with a
+    new state for every prefix, a Matrix would have a row for each node of the trie.
+    """
+    ended, keys = [offsets[:0]], [start]
+    current = np.zeros(len(offsets), np.intp)
+    while len(offsets):
+        cells, inverse = np.unique(current + spelling.symbols.take(offsets), return_inverse=True)
+        numbers: dict[Hashable, int] = {}
+        targets = (step(keys[cell // _ROW], cell % _ROW) for cell in cells.tolist())
+        rows = [-1 if key is None else numbers.setdefault(key, len(numbers)) for key in targets]
+        following = np.array(rows).take(inverse)
+        is_last = spelling.symbols.take(offsets + 1) == END_OF_TOKEN
+        ended.append(offsets[(following >= 0) & is_last])
+        alive = (following >= 0) & ~is_last
+        offsets, current, keys = offsets[alive] + 1, following[alive] * _ROW, list(numbers)
+    return spelling.owners.take(np.concatenate(ended))

@@ -8,15 +8,16 @@ from __future__ import annotations
 import hashlib
 import threading
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gramdec.masks.sweep import Matrix
+from gramdec.masks.sweep import Matrix, probe
 from gramdec.masks.trie import Offsets, Spelling, Trie
 from gramdec.pda.cache import SHARED
+from gramdec.pda.handwritten import HandwrittenRule
 from gramdec.pda.rule import Likeness, Rule, State
 
 Flags = NDArray[np.bool_]
@@ -78,7 +79,10 @@ class Tables:
         table = self.known.get((trie, state))
         if table is None:
             likeness = state.rule.likeness(state.key, self.spelling.longest)
-            if likeness is None:
+            if isinstance(state.rule, HandwrittenRule):  # A whole grammar: nothing follows it.
+                inside = probe(self.spelling, trie.offsets, state.key, state.rule.step)
+                table = self._table(inside, _NO_OFFSETS)
+            elif likeness is None:
                 table = self._walk(trie, state) or self._table(*self._sweep(trie.offsets, state))
             else:
                 table = self._borrow(trie, state, likeness)
@@ -95,6 +99,15 @@ class Tables:
             found = self._unguarded[trie, guard] = self._trie(self._pass(trie.offsets, guard))
             SHARED.charge(self, 200)
             return found
+
+    def among(self, trie: Trie, others: Collection[Trie]) -> Trie | None:
+        """The part of a trie whose tokens have a rest in one of the others."""
+        if not others or trie in others:
+            return trie if others else None
+        owners = self.spelling.owners
+        wanted = np.zeros(32 * self.words, np.bool_)
+        wanted[owners.take(np.concatenate([other.offsets for other in others]))] = True
+        return self._trie(trie.offsets[wanted.take(owners.take(trie.offsets))])
 
     def _walk(self, trie: Trie, state: State) -> Table | None:
         """The narrow path: follow the few bytes that are allowed. None if they are not few."""
@@ -151,9 +164,10 @@ class Tables:
         return np.concatenate(passed)
 
     def _pass(self, offsets: Offsets, guard: State) -> Offsets:
-        levels = enumerate(self._run(offsets, guard))
-        stopped = [left[final] - depth for depth, (_, left, _, _, final) in levels]
-        return offsets[~np.isin(offsets, np.concatenate([_NO_OFFSETS, *stopped]))]
+        stopped = np.zeros(len(self.spelling.symbols), np.bool_)
+        for depth, (_, left, _, _, final) in enumerate(self._run(offsets, guard)):
+            stopped[left[final] - depth] = True
+        return offsets[~stopped.take(offsets)]
 
     def _borrow(self, trie: Trie, state: State, likeness: Likeness) -> Table:
         """The almost-wide path: the twin's table, with the few tokens that may differ redone."""
@@ -174,7 +188,7 @@ class Tables:
                 )
                 SHARED.charge(self, 600)
             return patched
-        if depth is None and not returns_differ:
+        if depth is None and not (returns_differ and table.rests):
             return table
         doubtful = np.zeros(32 * self.words, np.bool_)
         if table.rests:

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 Offsets = NDArray[np.intp]
 
 END_OF_TOKEN = 256
+# For so few, a loop is faster than numpy.
+_FEW_RESTS = 16
 
 
 class Spelling:
@@ -39,6 +41,8 @@ class Trie:
 
     def branch(self, spelling: Spelling) -> dict[int, Trie]:
         offsets = self.offsets
+        if len(offsets) <= _FEW_RESTS:
+            return self._branch_few(spelling)
         symbols = spelling.symbols[offsets]
         ending = spelling.symbols[offsets + 1] == END_OF_TOKEN
         tokens: dict[int, list[int]] = defaultdict(list)
@@ -56,4 +60,18 @@ class Trie:
             children[byte] = Trie(rests[start : start + size], tokens.get(byte, ()))
             start += size
         self.children = children
+        return children
+
+    def _branch_few(self, spelling: Spelling) -> dict[int, Trie]:
+        branches: dict[int, tuple[list[int], list[int]]] = {}
+        for offset in self.offsets.tolist():
+            rests, tokens = branches.setdefault(spelling.symbols.item(offset), ([], []))
+            if spelling.symbols.item(offset + 1) == END_OF_TOKEN:
+                tokens.append(spelling.owners.item(offset))
+            else:
+                rests.append(offset + 1)
+        self.children = children = {
+            byte: Trie(np.array(rests, np.intp), tokens)
+            for byte, (rests, tokens) in branches.items()
+        }
         return children

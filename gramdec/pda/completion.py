@@ -28,10 +28,13 @@ def ways_on(readers: Iterable[Parse]) -> Iterator[tuple[int, bytes, State]]:
     for state, frame, _ in readers:
         if state not in groups:
             edges = (state.moves or state.expand()).edges
+            # A state that records its text goes elsewhere on every byte, but to the same effect.
+            model = stand_in.inner if (stand_in := state.rule.stand_in(state.key)) else state
+            effects = (model.moves or model.expand()).edges
             members: dict[State, bytearray] = defaultdict(bytearray)
             for byte in sorted(edges, key=RANK.__getitem__):
-                members[edges[byte]].append(byte)
-            groups[state] = [(bytes(group), target) for target, group in members.items()]
+                members[effects[byte]].append(byte)
+            groups[state] = [(bytes(group), edges[group[0]]) for group in members.values()]
         for group, target in groups[state]:
             yield target.distance + frame.distance, group, target
 
@@ -69,11 +72,15 @@ def shortest_completion(
 
     seen = {position.parses}
     trail: _Trail = None
-    length, steps_left = 0, 2 * position.distance + detours
+    length, best, steps_left = 0, position.distance, 2 * position.distance + detours
     while not parser.is_complete(position):
         # A tab may do the work of eight spaces, but is not to be preferred for that.
         nearest = position.distance - 1
-        for distance, group in next_bytes(parser, position):
+        options = next_bytes(parser, position)
+        if nearest >= best:  # No progress: pay for the breadth, or the frontier outgrows memory.
+            steps_left -= len(options) // 16
+        best = min(best, nearest)
+        for distance, group in options:
             offer(max(distance, nearest), length, *order(group), position)
         while position is DEAD or position.parses in seen:
             steps_left -= 1

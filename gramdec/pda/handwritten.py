@@ -3,6 +3,8 @@
 It cannot say whether a state can still finish, so it alone can lead into a dead end.
 """
 
+import reprlib
+import sys
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -25,13 +27,29 @@ class HandwrittenRule(Rule[Hashable]):
         self._step = step
         self._accepting = accepting
 
+    def step(self, key: Hashable, byte: int) -> Hashable | None:
+        try:
+            target = self._step(key, byte)
+        except Exception as error:
+            raise _failure(f"step({reprlib.repr(key)}, {byte})", error) from error
+        return _hashable(target)
+
     def expand(self, key: Hashable) -> Moves:
-        targets = ((byte, self._step(key, byte)) for byte in range(256))
-        edges = {byte: self.state(_hashable(to)) for byte, to in targets if to is not None}
-        return Moves(edges, final=bool(self._accepting(key)))
+        targets = ((byte, self.step(key, byte)) for byte in range(256))
+        edges = {byte: self.state(target) for byte, target in targets if target is not None}
+        # A state may well carry the whole text.
+        self.cache.charge(self, (200 + sys.getsizeof(key)) * len(set(edges.values())))
+        return Moves(edges, final=self.distance(key) == 0)
 
     def distance(self, key: Hashable) -> int:
-        return 0 if self._accepting(key) else 1
+        try:
+            return 0 if self._accepting(key) else 1
+        except Exception as error:
+            raise _failure(f"accepting({reprlib.repr(key)})", error) from error
+
+
+def _failure(call: str, error: Exception) -> GrammarError:
+    return GrammarError(f"the automaton's {call} raised {type(error).__name__}: {error}")
 
 
 def _hashable(state: Hashable) -> Hashable:

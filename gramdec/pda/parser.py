@@ -6,6 +6,7 @@ look-up and going back is keeping a reference. Nothing here recurses on the inpu
 
 from __future__ import annotations
 
+from collections.abc import Collection, Set
 from typing import Any
 
 from gramdec import limits
@@ -13,6 +14,7 @@ from gramdec.errors import LimitError
 from gramdec.pda.automaton import Automaton
 from gramdec.pda.cache import SHARED
 from gramdec.pda.frames import BOTTOM, Calls, Frame, Frames
+from gramdec.pda.openings import Openings
 from gramdec.pda.rule import END, Rule, State
 
 Guards = frozenset[State]
@@ -51,9 +53,10 @@ DEAD = Position(frozenset())
 class Parser:
     def __init__(self, automaton: Automaton) -> None:
         self.cache = automaton.cache
-        self._frames = Frames(self.cache)
+        self.frames = Frames(self.cache)
+        self._openings = Openings(self.cache) if automaton.has_many_stacks else None
         self._positions: dict[frozenset[Parse], Position] = {}
-        outermost = self._frames.frame(frozenset([(END, BOTTOM)]))
+        outermost = self.frames.frame(frozenset([(END, BOTTOM)]))
         self.start = self.position(frozenset([(automaton.start.start, outermost, UNGUARDED)]))
 
     def position(self, parses: frozenset[Parse]) -> Position:
@@ -70,15 +73,24 @@ class Parser:
     def after_return(self, frame: Frame) -> Position:
         position = frame.after
         if position is None:
-            parses = frozenset([(state, below, UNGUARDED) for state, below in frame.callers])
-            position = frame.after = self.position(parses)
+            # Rules with nothing left to do are passed over, so that more returns lead to one place.
+            parses, todo, seen = [], [frame], {frame}
+            for returning in todo:
+                for state, below in returning.callers:
+                    moves = state.moves or state.expand()
+                    if moves.edges or moves.calls or below is BOTTOM:
+                        parses.append((state, below, UNGUARDED))
+                    elif below not in seen:
+                        seen.add(below)
+                        todo.append(below)
+            position = frame.after = self.position(frozenset(parses))
         return position
 
     def step(self, position: Position, byte: int) -> Position:
         after = position.after_byte.get(byte)
         if after is None:
             self.trim()
-            parses = _read(self.readers(position), byte)
+            parses = _read(self.readers(position, {byte}), byte)
             after = self.position(frozenset(parses)) if parses else DEAD
             position.after_byte[byte] = after
         return after
@@ -103,17 +115,20 @@ class Parser:
                     position = self.position(frozenset(parses))
                     parses = []
                     break
-            parses = _read(parses or self.readers(position), byte)
+            parses = _read(parses or self.readers(position, {byte}), byte)
             if not parses:
                 return DEAD
         return self.position(frozenset(parses)) if parses else position
 
-    def readers(self, position: Position) -> list[Parse]:
-        """The parses that can read a byte, after all calls and returns."""
-        return (position.closure or self._close(position))[0]
+    def readers(self, position: Position, wanted: Set[int] | None = None) -> list[Parse]:
+        """The parses that can read a byte, after all calls and returns.
+
+        Given the `wanted` bytes, those that can read none of them may be left out.
+        """
+        return (position.closure or self._close(position, wanted))[0]
 
     def is_complete(self, position: Position) -> bool:
-        return (position.closure or self._close(position))[1]
+        return (position.closure or self._close(position, frozenset()))[1]
 
     def trim(self) -> None:
         self.cache.trim()
@@ -124,7 +139,9 @@ class Parser:
         for position in list(positions.values()):
             position.forget()
 
-    def _close(self, position: Position) -> tuple[list[Parse], bool]:
+    def _close(self, position: Position, wanted: Set[int] | None) -> tuple[list[Parse], bool]:
+        if self._openings is None:
+            wanted = None
         readers: list[Parse] = []
         # Parses under different guards see different futures, so they share no new frames.
         groups: dict[Guards, list[tuple[State, Any]]] = {}
@@ -136,8 +153,10 @@ class Parser:
                 # What is expected next must not depend on other parses: a mask asks each apart.
                 after = self.after_return(frame)
                 guards = guards | {guard} if guard else guards
-                readers += [(reader, below, guards) for reader, below, _ in self.readers(after)]
-                complete |= self.is_complete(after) and _satisfied(guards)
+                if not (wanted and guard and _objects_to_all(guard, wanted)):
+                    following, may_end = after.closure or self._close(after, wanted)
+                    readers += [(reader, below, guards) for reader, below, _ in following]
+                    complete |= may_end and _satisfied(guards)
             elif guard is not None:
                 groups.setdefault(guards | {guard}, []).extend(frame.callers)
             elif calls or final:
@@ -146,20 +165,28 @@ class Parser:
             if edges:
                 readers.append(parse)
         for guards, todo in groups.items():
-            complete |= self._call_and_return(todo, guards, readers) and _satisfied(guards)
+            may_end = self._call_and_return(todo, guards, readers, wanted)
+            complete |= may_end and _satisfied(guards)
         if len(readers) > limits.LIVE_PARSES:
             raise _too_ambiguous()
-        self.cache.charge(self, 100 * len(readers))
-        position.closure = closure = readers, complete
-        return closure
+        if wanted is None:
+            self.cache.charge(self, 100 * len(readers))
+            position.closure = readers, complete
+        return readers, complete
 
     def _call_and_return(
-        self, todo: list[tuple[State, Any]], guards: Guards, readers: list[Parse]
+        self,
+        todo: list[tuple[State, Any]],
+        guards: Guards,
+        readers: list[Parse],
+        wanted: Set[int] | None,
     ) -> bool:
         """Add to `readers` all that `todo` leads to without reading. True if the text may end."""
         complete = False
         called: Calls = {}
         ready: list[tuple[State, Frame | Rule[Any]]] = []
+        openings = self._openings
+        passed_over: set[Rule[Any]] = set()
         seen = set()
         for item in todo:
             if item in seen:
@@ -172,7 +199,7 @@ class Parser:
             for rule, resume in calls:
                 if rule in called:
                     called[rule].append((resume, frame))
-                else:
+                elif wanted is None or not (openings and openings.skips(rule, wanted, passed_over)):
                     called[rule] = [(resume, frame)]
                     if not rule.contextual:
                         todo.append((rule.start, rule))
@@ -184,15 +211,21 @@ class Parser:
                 todo += frame.callers
                 if len(seen) > limits.LIVE_PARSES:
                     raise _too_ambiguous()
-        frames: dict[Any, Any] = self._frames.resolve(called)
+        frames: dict[Any, Any] = self.frames.resolve(called)
         readers += [(state, frames.get(frame, frame), guards) for state, frame in ready]
-        readers += [(r.entry(called), frames[r], guards) for r in called if r.contextual]
+        beside: Collection[Rule[Any]] = passed_over.union(called) if passed_over else called
+        readers += [(r.entry(beside), frames[r], guards) for r in called if r.contextual]
         return complete
 
 
 def _too_ambiguous() -> LimitError:
     message = f"over {limits.LIVE_PARSES:,} parses at once (limit LIVE_PARSES)"
     return LimitError(f"the grammar is too ambiguous: {message}")
+
+
+def _objects_to_all(guard: State, wanted: Set[int]) -> bool:
+    edges = (guard.moves or guard.expand()).edges
+    return all((to := edges.get(byte)) and (to.moves or to.expand()).final for byte in wanted)
 
 
 def _satisfied(guards: Guards) -> bool:

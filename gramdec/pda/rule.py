@@ -138,6 +138,10 @@ class Rule(Generic[Key]):
     def entry(self, expected: Collection[Rule[Any]]) -> State:
         return self.start
 
+    def first_bytes(self) -> Collection[int]:
+        """What any of its entries can read."""
+        return (self.start.moves or self.start.expand()).edges
+
     def forget(self) -> None:
         states, self._states = self._states, {self.start.key: self.start}
         for state in list(states.values()):

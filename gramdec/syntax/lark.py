@@ -84,7 +84,8 @@ class LarkGrammar:
                     raise self._undefined(token, file)
 
     def _undefined(self, token: Token, file: File) -> GrammarError:
-        hint = self._suggest(token, (name for name in file.definitions if "." not in name))
+        names = (name.rpartition(".")[2] for name in file.definitions)
+        hint = self._suggest(token, (n for n in names if file.qualify(n) in file.definitions))
         message = f"undefined {token.type.lower()} '{token}'{hint}"
         return file.bad_imports.get(token) or file.error(message, token)
 

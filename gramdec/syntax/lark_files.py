@@ -171,6 +171,10 @@ def _parse(source: Source) -> list[Node]:
         hint = "; strings take straight double quotes" if character in "'“”‘’" else ""
         raise source.error(f"unexpected {character}{hint}", offset) from None
     except UnexpectedToken as error:
+        stack = error.interactive_parser.parser_state.value_stack
+        opened = [item for item in stack if isinstance(item, Token) and item in ("(", "[", "{")]
+        if opened and error.token.type == "_NL":
+            raise source.error(f"this {opened[-1]} is never closed", start_of(opened[-1])) from None
         known = _translate_parser_exception(parser.parse, error)
         found = error.token.strip()[:40]
         message = known or (f"unexpected '{found}'" if found else "the line ends too early")

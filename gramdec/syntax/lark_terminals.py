@@ -13,7 +13,7 @@ from lark.load_grammar import TerminalTreeToPattern, _literal_to_pattern
 from gramdec import limits
 from gramdec.errors import GrammarError, LimitError
 from gramdec.syntax.lark_files import Definition, File, Node, number, tokens
-from gramdec.syntax.reader import start_of
+from gramdec.syntax.reader import start_of, too_deep
 from gramdec.syntax.regex import read_regex
 from gramdec.syntax.source import Source
 from gramdec.syntax.tree import Expr
@@ -67,9 +67,14 @@ class Patterns:
             with warnings.catch_warnings(action="ignore"):  # "Possible nested set" and the like.
                 options = [self._body(body, file, definition) for body, file in definition.bodies]
                 return self._joiner.expansions(options)
-        except (ValueError, ImportError, OverflowError, RecursionError):
-            message = "this terminal is nested too deep or is not a regular expression"
-            fault = definition.file.error(f"{message} (limit NESTING)", definition.token)
+        except GrammarError:
+            raise
+        except RecursionError:
+            raise too_deep(definition.file.source, start_of(definition.token)) from None
+        except (
+            Exception
+        ):  # Lark measures patterns with `re` or `regex`, and wraps neither's errors.
+            fault = definition.file.error("bad regular expression", definition.token)
             raise _faulty_literal(definition) or fault from None
 
     def _body(self, body: Node, file: File, owner: Definition) -> Pattern:

@@ -1,5 +1,6 @@
 """A Lark grammar as an automaton. docs/lark.md says which texts it describes."""
 
+from gramdec import limits
 from gramdec.pda import analysis
 from gramdec.pda.automaton import MOST_WARNINGS, Automaton, no_sentence, suggestion
 from gramdec.pda.cache import Cache
@@ -14,16 +15,16 @@ from gramdec.syntax.lark import DEDENT, INDENT, NEWLINE, LarkGrammar
 from gramdec.syntax.lark_files import File, read_definitions
 from gramdec.syntax.reader import start_of
 from gramdec.syntax.source import Source
-from gramdec.syntax.tree import Expr
+from gramdec.syntax.tree import Choice, Concat, Expr, Ref
 
 
 def compile_lark(source: Source, start: str | None, *, read_files: bool) -> Automaton:
     """Without `read_files`, `%import` reaches only the grammars that the lark package ships."""
     file = read_definitions(source, read_files=read_files)
     grammar = LarkGrammar(file, start, suggestion)
-    cache = Cache()
+    cache = Cache(lambda: limits.LARK_CACHE_BYTES)
     lexicon = Lexicon(grammar, cache)
-    bodies = with_gaps(grammar, lexicon)
+    bodies = {name: _as_loop(name, body) for name, body in with_gaps(grammar, lexicon).items()}
     endless = _endless(grammar, bodies)
     if grammar.start in endless:
         names = dict.fromkeys(filter(None, map(grammar.shown_as, endless)))
@@ -37,7 +38,22 @@ def compile_lark(source: Source, start: str | None, *, read_files: bool) -> Auto
         body = Call(link(bodies, cache, grammar.shown_as)[grammar.start])
     text = tree.concat([lexicon.text_start, body, lexicon.gap, Call(lexicon.text_end)])
     rule = ExpressionRule(cache, None, text)
-    return Automaton(rule, cache, source, _spans(grammar), _warnings(grammar, file, endless))
+    warnings = _warnings(grammar, file, endless)
+    return Automaton(rule, cache, source, _spans(grammar), warnings, has_many_stacks=True)
+
+
+def _as_loop(name: str, body: Expr) -> Expr:
+    """`a: a x | y` as `y x*`, whose stacks have no cycles and so have tops in common."""
+    bases, rounds = [], []
+    for option in body.parts if isinstance(body, Choice) else [body]:
+        match option:
+            case Concat((Ref(first), *rest)) if first == name:
+                rounds.append(tree.concat(rest))
+            case _:
+                bases.append(option)
+    if not (bases and rounds):
+        return body
+    return tree.concat([tree.choice(bases), tree.repeat(tree.choice(rounds), 0, None)])
 
 
 def _endless(grammar: LarkGrammar, bodies: dict[str, Expr]) -> list[str]:

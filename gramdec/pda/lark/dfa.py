@@ -69,8 +69,8 @@ class Dfas:
                     keys.append(target)
                     arrivals.append(defaultdict(int))
                 arrivals[numbers[target]][origin] |= symbols
-            if len(keys) > limits.PATTERN_STATES:
-                message = f"it needs over {limits.PATTERN_STATES:,} states (limit PATTERN_STATES)"
+            if len(keys) > limits.TERMINAL_STATES:
+                message = f"it needs over {limits.TERMINAL_STATES:,} states (limit TERMINAL_STATES)"
                 raise LimitError(message)
         follows = [None if (f := follow(key)) is self.nothing else f for key in keys]
         distances = self._distances(arrivals, follows)

@@ -31,6 +31,7 @@ class Role(Enum):
     NEWLINE = auto()
     IGNORED = auto()
     BLANK = auto()
+    INDENTATION = auto()
 
 
 class Claim(Enum):
@@ -76,11 +77,15 @@ class Lexeme(CharacterRule):
     @property
     def contends(self) -> bool:
         """Whether it has rivals and is one."""
-        return self._lexicon.ignores_whitespace and self.role is not Role.BLANK
+        return self._lexicon.ignores_whitespace and self.role not in (Role.BLANK, Role.INDENTATION)
 
     def entry(self, expected: Collection[Rule[Any]]) -> State:
         key = tuple([rule for rule in self._influences if rule in expected])
         return self._entries.get(key) or self._entries.setdefault(key, self._enter(key))
+
+    def first_bytes(self) -> Collection[int]:
+        starts = [self.state(self._beginning(context)) for context in range(len(self.reads))]
+        return {byte for start in starts for byte in (start.moves or start.expand()).edges}
 
     def _enter(self, expected: Collection[Rule[Any]]) -> State:
         lexicon = self._lexicon
@@ -107,7 +112,8 @@ class Lexeme(CharacterRule):
         """The rules whose being expected changes where this one starts."""
         lexicon = self._lexicon
         rules: list[Rule[Any]] = [r for r, _, c in self._rivals if c is not Claim.LONGER_IN_WORD]
-        if any(dfa.first & lexicon.indentation for dfa in self.reads):
+        indents = any(dfa.first & lexicon.indentation for dfa in self.reads)
+        if indents and self.role is not Role.INDENTATION:
             rules.append(lexicon.margin)
         return [*rules, *lexicon.context_marks, *self._needed_next]
 
@@ -164,8 +170,11 @@ class Lexeme(CharacterRule):
             alone = _without_rivals(place)
             if self._allowed_after(place) is not self._allowed_after(alone):
                 return True
-            for _, later in self.steps(place):
-                if later != _without_rivals(later) and later not in todo:
+            first = sum(dfa.first for dfa, claim in place.rivals if claim is not Claim.OWN)
+            for _, later in self.steps(
+                place._replace(own=self.dfas.starting_with(place.own, first))
+            ):
+                if later not in todo:
                     todo.append(later)
             if len(todo) > _LONGEST_RIVALRY:
                 return True

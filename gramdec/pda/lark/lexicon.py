@@ -47,6 +47,7 @@ class Lexicon:
         self.word = alphabet.symbols[charset.matching(r"\w", False)]
         self.whitespace = alphabet.symbols[charset.matching(r"\s", False)]
         self.lexemes: list[Lexeme] = []
+        # Marks: no more indentation may follow; the text may end.
         self.margin, self.text_end = ExpressionRule(cache, None), ExpressionRule(cache, None)
         self._cache = cache
 
@@ -88,7 +89,7 @@ class Lexicon:
         dfas, symbol = self.dfas, self.symbol(blank)
         follow = dfas.starting_with(dfas.anything, ~self.indentation)
         one = dfas.build(0, lambda n: [] if n else [(symbol, 1)], lambda n: follow if n else None)
-        return self._blank(newline, one)
+        return self._whitespace(newline, Role.INDENTATION, one)
 
     def symbol(self, character: str) -> Symbols:
         return self.dfas.alphabet.symbols[charset.of(character)]
@@ -144,11 +145,11 @@ class Lexicon:
         blanks = dfas.build(
             False, lambda _: [(self.indentation, True)], lambda n: follow if n else None
         )
-        return self._blank(newline, blanks)
+        return self._whitespace(newline, Role.INDENTATION, blanks)
 
-    def _blank(self, terminal: Terminal, dfa: Dfa, greedy: bool = False) -> Expr:
+    def _whitespace(self, terminal: Terminal, role: Role, dfa: Dfa, greedy: bool = False) -> Expr:
         pattern = (dfa,) * len(self._contexts)
-        return self._call(terminal, Role.BLANK, pattern, pattern if greedy else None)
+        return self._call(terminal, role, pattern, pattern if greedy else None)
 
     def _blank_part(self, terminal: Terminal) -> Dfa:
         return self._narrowed(terminal, _BLANK)[0]
@@ -160,7 +161,8 @@ class Lexicon:
         blank: Expr = tree.EMPTY
         if pieces:
             run = self.dfas.repeated(pieces.values())
-            blank = tree.repeat(self._blank(next(iter(pieces)), run, run in pieces.values()), 0, 1)
+            greedy = run in pieces.values()
+            blank = tree.repeat(self._whitespace(next(iter(pieces)), Role.BLANK, run, greedy), 0, 1)
         others = []
         for terminal in ignored:
             reads = self._narrowed(terminal, _NOT_BLANK if terminal in plain else _NOT_EMPTY)

@@ -190,8 +190,10 @@ class _Program:
 
     def _spend(self) -> None:
         self._steps += 1
-        if self._steps > limits.PATTERN_STEPS:
-            message = f"it takes over {limits.PATTERN_STEPS:,} steps to build (limit PATTERN_STEPS)"
+        if self._steps > limits.TERMINAL_STEPS:
+            message = (
+                f"it takes over {limits.TERMINAL_STEPS:,} steps to build (limit TERMINAL_STEPS)"
+            )
             raise LimitError(message)
 
     def _compile(self, expr: Expr, after: _Node) -> _Node:
@@ -221,8 +223,8 @@ class _Program:
         return after
 
     def _repeat(self, expr: Repeat, after: _Node) -> _Node:
-        if (expr.high or expr.low) > limits.PATTERN_STATES:
-            raise LimitError(f"it counts past {limits.PATTERN_STATES:,} (limit PATTERN_STATES)")
+        if (expr.high or expr.low) > limits.TERMINAL_STATES:
+            raise LimitError(f"it counts past {limits.TERMINAL_STATES:,} (limit TERMINAL_STATES)")
         order = -1 if expr.lazy else 1
         node = after
         if expr.high is None:
