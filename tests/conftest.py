@@ -3,8 +3,15 @@ import subprocess
 import sys
 
 import pytest
+from hypothesis import HealthCheck, settings
 
+from gramdec import limits
 from tests.support import models
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
+)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
@@ -35,3 +42,11 @@ def cli(monkeypatch, capsysbinary, tmp_path):
         return subprocess.CompletedProcess(arguments, stop.value.code, out.decode(), err.decode())
 
     return run
+
+
+@pytest.fixture(params=["roomy", "starved"])
+def caches(request, monkeypatch):
+    """Runs a test twice: the second time, every cache is dropped at every step."""
+    if request.param == "starved":
+        monkeypatch.setattr(limits, "GRAMMAR_CACHE_BYTES", 1)
+        monkeypatch.setattr(limits, "SHARED_CACHE_BYTES", 1)

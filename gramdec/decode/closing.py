@@ -6,6 +6,7 @@ from gramdec.pda.completion import shortest_completion
 from gramdec.pda.parser import Position
 
 _DETOURS = 2_000
+_WORTH_COUNTING = 20_000
 _MOST_PLANS = 4_096
 
 
@@ -23,11 +24,12 @@ class Closer:
     def tokens_needed(self, position: Position, budget: int) -> int:
         """For the shortest sentence, or 0 if unknown. Refuses a budget that is too small."""
         at_least = -(-position.distance // max(self._masker.tables.spelling.longest, 1))
-        needed = at_least if at_least > budget else len(self.plan(position) or ())
+        is_hopeless = at_least > budget and position.distance > _WORTH_COUNTING
+        needed = at_least if is_hopeless else len(self.plan(position) or ())
         if needed > budget:
             raise GramdecError(
-                f"the shortest sentence needs {'at least ' * (needed == at_least > 1)}{needed}"
-                f" tokens, but max_tokens leaves {max(budget, 0)}"
+                f"the shortest sentence needs {'at least ' * is_hopeless}{needed} tokens,"
+                f" but max_tokens leaves {max(budget, 0)}"
             )
         return needed
 

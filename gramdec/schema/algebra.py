@@ -1,4 +1,4 @@
-"""Intersection and union of shapes, which keep the alternatives few and stop before they explode."""
+"""Intersection and union of shapes, which keep the alternatives few and stop short of exploding."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -58,26 +58,28 @@ class Algebra:
         return {kind: self._tidy(kind, specs) for kind, specs in joined.items()}
 
     def _meet(self, firsts: list[Spec], seconds: list[Spec]) -> list[Spec]:
-        met: list[Spec] = []
+        met: dict[Spec, None] = {}
         for first in firsts:
             for second in seconds:
                 spec = first.meet(second)
-                if isinstance(spec, ObjectSpec):
-                    self.spend(10 + len(spec.properties))
-                    met += self.settled(spec) if spec.witnesses else [spec]
-                else:
-                    self.spend(10)
-                    met += [spec] if spec else []
-        if len(met) < 2:
-            return met
-        return self._within_limit([s for s in dict.fromkeys(met) if not self._is_surely_empty(s)])
+                self.spend(10 + (len(first.properties) if isinstance(first, ObjectSpec) else 0))
+                if spec is None:
+                    continue
+                cases = self._settled(spec) if isinstance(spec, ObjectSpec) else [spec]
+                if len(firsts) == len(seconds) == len(cases) == 1:
+                    return cases
+                met.update((case, None) for case in cases if not self._is_surely_empty(case))
+            self._check_count(len(met))
+        return list(met)
 
-    def settled(self, spec: ObjectSpec) -> list[Spec]:
+    def _settled(self, spec: ObjectSpec) -> list[Spec]:
+        if not spec.witnesses:
+            return [spec]
         done: list[Spec] = []
         todo = [spec]
         while todo:
             cases = (spec := todo.pop()).with_named_witnesses()
-            self.spend(len(cases) * (10 + len(spec.properties)))
+            self.spend((1 + len(cases)) * (10 + len(spec.properties)))
             if cases and cases[0] is spec:
                 done.append(spec)
             else:
@@ -107,10 +109,9 @@ class Algebra:
                 rest.append(spec)
         if words:
             rest.append(StringSpec(languages.words(w for listed in words for w in listed.parts)))
-        return self._within_limit([*rest, *numbers.values()])
+        self._check_count(len(rest))
+        return [*rest, *numbers.values()]
 
-    def _within_limit(self, specs: list[Spec]) -> list[Spec]:
-        if len(specs) > limits.SCHEMA_ALTERNATIVES:
-            most = limits.SCHEMA_ALTERNATIVES
+    def _check_count(self, alternatives: int) -> None:
+        if alternatives > (most := limits.SCHEMA_ALTERNATIVES):
             raise ExplosionError(f"more than {most:,} alternatives (limit SCHEMA_ALTERNATIVES)")
-        return specs

@@ -23,7 +23,7 @@ _BRACKET, _BETWEEN, _ITEM = range(3)
 class Progress(NamedTuple):
     """Counts go only as far as the schema can tell them apart."""
 
-    index: int
+    size: int
     tallies: tuple[int, ...]
     taken: frozenset[bytes] = frozenset()
 
@@ -70,7 +70,7 @@ class ArrayRule(Container):
         return 1 + self._to_close(self.start.key[1])
 
     def _next_items(self, progress: Progress) -> list[tuple[Value, Progress]]:
-        spec, index = self._spec, progress.index
+        spec, index = self._spec, progress.size
         if index == spec.most:
             return []
         following = index + 1
@@ -86,7 +86,7 @@ class ArrayRule(Container):
 
     def _may_close(self, progress: Progress) -> bool:
         pairs = zip(progress.tallies, self._spec.tallies, strict=True)
-        return progress.index >= self._spec.least and all(n >= tally.least for n, tally in pairs)
+        return progress.size >= self._spec.least and all(n >= tally.least for n, tally in pairs)
 
     def _cost(self, progress: Progress) -> int:
         """The bytes of the items still needed, each with the comma before it."""
@@ -97,15 +97,15 @@ class ArrayRule(Container):
             return NEVER
         if not self._spec.tallies:
             costs = [comma + min([NEVER, *(v.length for v, _ in kinds)]) for kinds in self._kinds]
-            alike = max(least - max(progress.index, self._alike), 0)
-            return sum(costs[progress.index : min(least, self._alike)]) + alike * costs[-1]
+            alike = max(least - max(progress.size, self._alike), 0)
+            return sum(costs[progress.size : min(least, self._alike)]) + alike * costs[-1]
         frontier, seen = [(0, progress)], set()
         while frontier:
             cost, progress = heapq.heappop(frontier)
             if self._may_close(progress):
                 return cost
             # Once all is alike, reaching the same tallies later is no use.
-            signature = min(progress.index, max(self._alike, least)), progress.tallies
+            signature = min(progress.size, max(self._alike, least)), progress.tallies
             if signature not in seen:
                 seen.add(signature)
                 for value, after in self._next_items(progress):
@@ -114,7 +114,7 @@ class ArrayRule(Container):
 
     def _to_close(self, progress: Progress) -> int:
         cost = self._cost(progress)
-        return cost + 1 - (self._marks.next_item.min_length if cost and not progress.index else 0)
+        return cost + 1 - (self._marks.next_item.min_length if cost and not progress.size else 0)
 
     def expand(self, key: Key) -> Moves:
         kind, progress = key
@@ -125,7 +125,7 @@ class ArrayRule(Container):
         calls: Calls = []
         before_item = self.state((_ITEM, progress))
         if (before_item.moves or before_item.expand()).calls:
-            mark = self._marks.next_item if progress.index else self._marks.first_item
+            mark = self._marks.next_item if progress.size else self._marks.first_item
             calls.append((mark, before_item))
         if self._may_close(progress):
             calls.append((self._marks.close_array, END))
@@ -185,7 +185,7 @@ class UniqueArrayRule(ArrayRule):
 
     def _cost(self, progress: Progress) -> int:
         taken, cost = set(progress.taken), 0
-        for index in range(progress.index, self._spec.least):
+        for index in range(progress.size, self._spec.least):
             examples = self._examples[min(index, self._alike)] if index != self._spec.most else []
             text = next((text for text in examples if text not in taken), None)
             if text is None:

@@ -1,5 +1,6 @@
-"""The entry to the schema compiler: a dict, a JSON text or a Pydantic model in, an automaton out."""
+"""The schema compiler: a dict, a JSON text or a Pydantic model in, an automaton out."""
 
+import inspect
 import json
 import math
 import re
@@ -21,7 +22,7 @@ _TOO_DEEP = "the schema is nested too deeply (limit NESTING)"
 def compile_schema(schema: Any, options: SchemaOptions) -> Automaton:
     if isinstance(schema, str):
         return compile_schema_text(Source(schema.removeprefix("\ufeff")), options)
-    if isinstance(schema, type) and hasattr(schema, "model_json_schema"):
+    if inspect.isclass(schema) and hasattr(schema, "model_json_schema"):
         try:
             described = schema.model_json_schema()
         except Exception as error:  # Pydantic's own kinds, which we cannot import.

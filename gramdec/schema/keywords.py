@@ -31,7 +31,6 @@ from gramdec.schema.shapes import (
     Term,
     Witness,
     having,
-    lacking,
 )
 
 _ONE = Fraction(1)
@@ -251,7 +250,13 @@ def _unique_items(place: Subschema, keyword: str, verdict: bool) -> Shape:
 def _required(place: Subschema, keyword: str, verdict: bool) -> Shape:
     names = names_in(place, keyword, place.value[keyword])
     if not verdict:
-        return only("object", [lacking(name) for name in names], False)
+        # "Missing or wrong" is one alternative, not two: that keeps a `oneOf` of n from having 2^n.
+        listed = (
+            given(place, "properties", dict, "an object") if "properties" in place.value else ()
+        )
+        wrong = {n: term(place.at("properties", n), False) for n in names if n in listed}
+        specs = [ObjectSpec(Properties({name: wrong.get(name, IMPOSSIBLE)})) for name in names]
+        return only("object", specs, False)
     spec = ObjectSpec(Properties(dict.fromkeys(names, ANYTHING)), required=frozenset(names))
     return only("object", [spec], True)
 
@@ -262,7 +267,9 @@ def _properties(place: Subschema, keyword: str, verdict: bool) -> Shape:
     terms = Properties({name: term(holder.at(name), verdict) for name in names})
     if verdict:
         return only("object", [ObjectSpec(terms, declared=tuple(terms))], True)
-    return only("object", [having(n, t) for n, t in terms.items() if t != IMPOSSIBLE], False)
+    required = names_in(place, "required", place.value.get("required", []))  # Those fail there.
+    wrong = [having(n, t) for n, t in terms.items() if t != IMPOSSIBLE and n not in required]
+    return only("object", wrong, False)
 
 
 def key_patterns(place: Subschema) -> tuple[str, ...]:

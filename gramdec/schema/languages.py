@@ -32,7 +32,7 @@ class Language:
 
     def forget(self) -> None:
         self._branches: Branches | None = None
-        self.findings: dict[Hashable, int | None] = {}  # For `lengths`.
+        self.findings: dict[Hashable, int | None] = {}  # What searches from here have found.
 
     @property
     def branches(self) -> Branches:

@@ -18,7 +18,7 @@ from gramdec.schema.values import NEVER, Context, Value
 
 class Progress(NamedTuple):
     passed: int = 0  # As bits, the named keys that were taken or can no longer come.
-    count: int = 0  # Only as far as the bounds need it.
+    size: int = 0  # Only as far as the bounds need it.
     unwitnessed: int = 0
     taken: frozenset[bytes] = frozenset()  # Unnamed keys, where a repeat would be unsound.
 
@@ -106,7 +106,7 @@ class Members:
 
     def may_close(self, progress: Progress) -> bool:
         is_owed = self._required & ~progress.passed or progress.unwitnessed
-        return not is_owed and progress.count >= self._spec.least
+        return not is_owed and progress.size >= self._spec.least
 
     def can_finish(self, progress: Progress) -> bool:
         return not self.is_counted or self.cost(progress) < NEVER
@@ -127,13 +127,13 @@ class Members:
             costs.append(cost)
             spare = [one for one in spare if one[1] != text]
             unwitnessed &= ~witnessed
-        if (missing := self._spec.least - progress.count - len(costs)) > 0:
+        if (missing := self._spec.least - progress.size - len(costs)) > 0:
             closed = progress.passed | self._required
             optional = [self._named_cost(i) for i in range(len(self.named)) if not closed >> i & 1]
             optional += {text: cost for cost, text, _ in reversed(spare)}.values()
             costs += sorted([*optional, *[NEVER] * missing])[:missing]
         most = self._spec.most
-        return NEVER if most is not None and progress.count + len(costs) > most else sum(costs)
+        return NEVER if most is not None and progress.size + len(costs) > most else sum(costs)
 
     def _counted(self, count: int) -> int:
         return count + 1 if self._spec.most is not None else min(count + 1, self._spec.least)

@@ -107,8 +107,9 @@ class ObjectRule(Container):
         if kind == _BETWEEN:
             return self._to_close(members.cost(key[1]), is_first=key[2] is None)
         if kind == _NAME:
+            depth: int = key[2]
             return min(
-                len(members.named[i].text) - key[2] + self.state((_COLON, progress, i)).distance
+                len(members.named[i].text) - depth + self.state((_COLON, progress, i)).distance
                 for i, progress in key[1]
             )
         if kind == _KEY:
@@ -128,7 +129,7 @@ class ObjectRule(Container):
     def likely_byte(self, key: Key) -> int | None:
         """Models mostly write every declared key, in the declared order."""
         if key[0] == _NAME:
-            return self._members.named[key[1][0][0]].text[key[2]]
+            return int(self._members.named[key[1][0][0]].text[key[2]])
         options = self._members.named_options(key[1]) if key[0] in (_KEY, _BETWEEN) else None
         if key[0] == _KEY:
             return self._members.named[options[0][0]].text[0] if options else None

@@ -27,8 +27,12 @@ T = TypeVar("T", int, Fraction)
 def conjoin(first: Term, second: Term) -> Term:
     if not first or not second:
         return first or second
-    clashes = any((place, not passes) in second for place, passes in first)
-    return IMPOSSIBLE if clashes or IMPOSSIBLE in (first, second) else first | second
+    if first is second or first is IMPOSSIBLE:
+        return first
+    for place, passes in second:
+        if place is None or (place, not passes) in first:
+            return IMPOSSIBLE
+    return first | second
 
 
 def _least(first: T | None, second: T | None) -> T | None:
@@ -220,14 +224,16 @@ class ObjectSpec(Spec):
     def meet(self, other: ObjectSpec) -> ObjectSpec | None:
         properties = Properties(self.properties | other.properties)
         for one, two in ((self, other), (other, self)):
-            is_open = not two.others and two.names is None
-            for key in one.properties.keys() & two.properties.keys() if is_open else one.properties:
-                properties[key] = conjoin(one.properties[key], two.term(key))
+            if two.others or two.names is not None:
+                for key in one.properties.keys() - two.properties.keys():
+                    properties[key] = conjoin(properties[key], two.term(key))
+        for key in self.properties.keys() & other.properties.keys():
+            properties[key] = conjoin(self.properties[key], other.properties[key])
         required = self.required | other.required
         least, most = max(self.least, other.least), _least(self.most, other.most)
         if _crossed(max(least, len(required)), most):
             return None
-        if any(properties[key] == IMPOSSIBLE for key in required):
+        if any(properties[key] is IMPOSSIBLE for key in required):
             return None
         names = other.names if self.names is None else self.names
         if self.names is not None and other.names is not None:

@@ -12,8 +12,10 @@ from gramdec.pda.utf8 import Decoder
 from gramdec.schema import lengths, spelling
 from gramdec.schema.languages import ALL, Language
 from gramdec.schema.shapes import StringSpec
+from gramdec.syntax.charset import Charset
 
 QUOTE = ord('"')
+_LONGEST_SURVEY = 500
 
 # What is left of the string: its language, and the fewest and most characters.
 Rest = tuple[Language, int, int | None]
@@ -58,10 +60,16 @@ class _Contents(Rule[Key]):
         return Moves(edges)
 
     def distance(self, key: Key) -> int:
-        """Counts a byte for each character still to come."""
         if isinstance(key, frozenset):
             return min(decoder.distance + self.distance(rest) for decoder, rest in key)
-        return 0 if key is None else 1 + (lengths.fitting(*key) or 0)
+        if key is None:
+            return 0
+        language, length = key[0], lengths.fitting(*key) or 0
+        if language is ALL or not length:
+            return 1 + length
+        padding = length - (lengths.fitting(language, 0, None) or 0)
+        narrowest = min(_width(chars) for chars, _ in language.branches)
+        return 1 + _shortest_spelling(language) + padding * narrowest
 
     def likeness(self, key: Key, horizon: int) -> Likeness | None:
         if not isinstance(key, tuple):
@@ -80,6 +88,31 @@ class _Contents(Rule[Key]):
             return None
         depth = most - slack
         return Likeness(self.state((language, least, None)), depth if depth < horizon else None)
+
+
+def _width(chars: Charset) -> int:
+    return spelling.character(chars, True).distance
+
+
+def _shortest_spelling(start: Language) -> int:
+    """In bytes, along one shortest string. Past a long stretch, a character counts as one byte."""
+    path: list[tuple[Language, int]] = []
+    language, left = start, lengths.fitting(start, 0, None) or 0
+    while left and "bytes" not in language.findings and len(path) < _LONGEST_SURVEY:
+        ways = [
+            (_width(c), r)
+            for c, r in language.branches
+            if lengths.fitting(r, 0, left - 1) is not None
+        ]
+        if not ways:
+            break
+        width, rest = min(ways, key=lambda way: way[0])
+        path.append((language, width))
+        language, left = rest, left - 1
+    size = language.findings.get("bytes") or left
+    for language, width in reversed(path):
+        size = language.findings["bytes"] = size + width
+    return size
 
 
 _CONTENTS = {is_canonical: _Contents(is_canonical) for is_canonical in (False, True)}

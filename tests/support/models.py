@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import json
+import math
 
 import mlx.core as mx
 import mlx.nn as nn
@@ -100,3 +101,18 @@ class Scripted(nn.Module):
         self.fed.append(count)
         wanted = self.wanted[mx.minimum(mx.arange(start, start + count), self.wanted.size - 1)]
         return (mx.arange(self.width) == wanted[:, None])[None] * 20.0
+
+
+class Biased(Scripted):
+    """Always gives these texts these weights, and all others none. None is the end token."""
+
+    def __init__(self, weights, width=512):
+        super().__init__([], width=width)
+        row = [-math.inf] * width
+        for text, weight in weights.items():
+            (token,) = [smol_tokenizer().eos_token_id] if text is None else encode(text)
+            row[token] = math.log(weight)
+        self.row = mx.array(row)
+
+    def __call__(self, tokens, cache):
+        return super().__call__(tokens, cache) * 0 + self.row
