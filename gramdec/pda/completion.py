@@ -78,7 +78,7 @@ def shortest_completion(
         nearest = position.distance - 1
         options = next_bytes(parser, position)
         if nearest >= best:  # No progress: pay for the breadth, or the frontier outgrows memory.
-            steps_left -= len(options) // 16
+            steps_left -= len(options) // 8
         best = min(best, nearest)
         for distance, group in options:
             offer(max(distance, nearest), length, *order(group), position)

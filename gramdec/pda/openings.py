@@ -7,6 +7,10 @@ from gramdec.pda.cache import Cache
 from gramdec.pda.rule import Rule, State
 
 
+# A rule that can begin with more is always entered: long chains would cost their square.
+_MOST_RULES = 150
+
+
 class Opening(NamedTuple):
     """The bytes that a rule can read first, and the innermost rules that it may begin with."""
 
@@ -31,6 +35,9 @@ class Openings:
         rules, seen = {rule}, set[State]()
         todo = [rule.start]
         for state in todo:
+            if len(rules) > _MOST_RULES:
+                first, rules = set(range(256)), set()
+                break
             if state not in seen:
                 seen.add(state)
                 moves = state.moves or state.expand()

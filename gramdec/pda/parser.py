@@ -22,6 +22,8 @@ Guards = frozenset[State]
 Parse = tuple[State, Frame, Guards]
 
 UNGUARDED: Guards = frozenset()
+# More contextual returns than this at once share frames after all, or they could double each time.
+_MOST_APART = 64
 
 
 class Position:
@@ -146,10 +148,11 @@ class Parser:
         # Parses under different guards see different futures, so they share no new frames.
         groups: dict[Guards, list[tuple[State, Any]]] = {}
         complete = False
+        apart = len(position.parses) <= _MOST_APART or _returning(position) <= _MOST_APART
         for parse in position.parses:
             state, frame, guards = parse
             edges, calls, final, guard = state.moves or state.expand()
-            if final and state.rule.contextual:
+            if final and state.rule.contextual and apart:
                 # What is expected next must not depend on other parses: a mask asks each apart.
                 after = self.after_return(frame)
                 guards = guards | {guard} if guard else guards
@@ -221,6 +224,10 @@ class Parser:
 def _too_ambiguous() -> LimitError:
     message = f"over {limits.LIVE_PARSES:,} parses at once (limit LIVE_PARSES)"
     return LimitError(f"the grammar is too ambiguous: {message}")
+
+
+def _returning(position: Position) -> int:
+    return sum((state.moves or state.expand()).final for state, _, _ in position.parses)
 
 
 def _objects_to_all(guard: State, wanted: Set[int]) -> bool:

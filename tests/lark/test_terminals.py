@@ -181,6 +181,11 @@ def test_a_line_comment_does_not_begin_where_it_could_never_end():
     assert grammar.check("a = #").status == "rejected"
 
 
+def test_overlapping_terminals_do_not_double_the_parses_at_every_level():
+    grammar = lark('start: A "(" start ")" | B "(" start ")" | "1"\nA: /[fg]/\nB: /[fh]/' + WS)
+    assert grammar.accepts("f(" * 40 + "1" + ")" * 40)
+
+
 def test_a_token_may_hold_hundreds_of_terminals():
     grammar = lark('start: "-" start | "(" start ")" | "1"' + WS)
     extra = [b"-" * 600, b"(" * 600 + b"1", b"-" * 600 + b")", b"-" * 50 + b"1)"]

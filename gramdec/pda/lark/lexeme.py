@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterator
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import product
+from operator import or_
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gramdec import limits
@@ -20,8 +22,10 @@ if TYPE_CHECKING:
 # A terminal's automaton in each of the lexicon's contexts.
 Pattern = tuple[Dfa, ...]
 
-# A rival that is still running after this many places is kept without further proof.
-_LONGEST_RIVALRY = 500
+
+_HEAD_LENGTH = 4
+# A rival that is still running after this many steps is kept without further proof.
+_LONGEST_RIVALRY = 2_000
 
 
 class Role(Enum):
@@ -143,16 +147,26 @@ class Lexeme(CharacterRule):
     @cached_property
     def _rivals(self) -> list[tuple[Lexeme, Pattern, Claim]]:
         """Only those that can make a difference, so that few places are told apart."""
+        others = self._lexicon.contenders if self.contends else []
+        for index, symbols in enumerate(self._head):
+            others = [o for o in others if index >= len(o._head) or o._head[index] & symbols]
         return [
             (other, other.longest, claim)
-            for other in self._lexicon.lexemes
-            if self.contends
-            and other.contends
-            and other.longest
-            and other.terminal is not self.terminal
+            for other in others
+            if other.longest and other.terminal is not self.terminal
             for claim in (self._claim(other.terminal), Claim.LONGER_IN_WORD)
-            if any(self._matters(n, (dfa, claim)) for n, dfa in enumerate(other.longest))
+            if self._matters(other.longest, claim)
         ]
+
+    @cached_property
+    def _head(self) -> list[Symbols]:
+        """What its first characters can be, up to where it may end: a quick sieve for rivals."""
+        head: list[Symbols] = []
+        level = set(self.longest or self.reads)
+        while len(head) < _HEAD_LENGTH and not any(dfa.follow for dfa in level):
+            head.append(reduce(or_, (dfa.first for dfa in level)))
+            level = {target for dfa in level for _, target in dfa.edges}
+        return head
 
     def _claim(self, rival: Terminal) -> Claim:
         """As in Lark, a keyword beats a pattern by priority, and one string also wins a tie."""
@@ -162,22 +176,21 @@ class Lexeme(CharacterRule):
             return Claim.SAME_OR_LONGER
         return Claim.LONGER
 
-    def _matters(self, context: int, rival: Rival) -> bool:
-        if not self.reads[context].first & rival[0].first:
-            return False
-        todo = [Place(self.reads[context], self._beginning(context).rivals | {rival})]
-        for place in todo:
-            alone = _without_rivals(place)
-            if self._allowed_after(place) is not self._allowed_after(alone):
+    def _matters(self, pattern: Pattern, claim: Claim) -> bool:
+        """Whether a rival can forbid an ending that this terminal's own longer matches allow."""
+        todo = list(zip(self.reads, self.longest or self.reads, pattern, strict=True))
+        seen = set(todo)
+        for own, itself, rival in todo:
+            allowed = self._against(own.follow or self.dfas.nothing, (itself, Claim.OWN), True)
+            if self._against(allowed, (rival, claim), True) is not allowed:
                 return True
-            first = sum(dfa.first for dfa, claim in place.rivals if claim is not Claim.OWN)
-            for _, later in self.steps(
-                place._replace(own=self.dfas.starting_with(place.own, first))
-            ):
-                if later not in todo:
-                    todo.append(later)
             if len(todo) > _LONGEST_RIVALRY:
                 return True
+            for (first, a), (second, c) in product(own.edges, rival.edges):
+                for third, b in itself.edges if first & second else ():
+                    if first & second & third and (a, b, c) not in seen:
+                        seen.add((a, b, c))
+                        todo.append((a, b, c))
         return False
 
     def steps(self, place: Place) -> Iterator[tuple[Symbols, Place]]:
@@ -197,15 +210,21 @@ class Lexeme(CharacterRule):
 
     def _allowed_after(self, place: Place) -> Dfa:
         """The texts that may follow if the terminal ends here."""
-        dfas = self.dfas
-        allowed = place.own.follow or dfas.nothing
-        for rival, claim in place.rivals if place.own.follow else ():
-            if claim is Claim.SAME_OR_LONGER and rival.follow:
-                return dfas.nothing
-            if claim is Claim.LONGER_IN_WORD:
-                rival = dfas.starting_with(rival, self._lexicon.word if place.in_word else 0)
-            allowed = dfas.restrict(allowed, dfas.unextended(rival))
+        allowed = place.own.follow or self.dfas.nothing
+        # Its own longer matches come first, as they usually leave the others nothing to add.
+        for rival in sorted(place.rivals, key=lambda rival: rival[1] is not Claim.OWN):
+            allowed = self._against(allowed, rival, place.in_word)
         return allowed
+
+    def _against(self, allowed: Dfa, rival: Rival, in_word: bool) -> Dfa:
+        dfas, (dfa, claim) = self.dfas, rival
+        if claim is Claim.SAME_OR_LONGER and dfa.follow:
+            return dfas.nothing
+        if claim is Claim.LONGER_IN_WORD:
+            dfa = dfas.starting_with(dfa, self._lexicon.word if in_word else 0)
+        return (
+            dfas.restrict(allowed, dfas.unextended(dfa)) if dfa.first & allowed.first else allowed
+        )
 
     def ending(self, place: Place) -> tuple[bool, State | None]:
         allowed = self._allowed_after(place)
@@ -222,13 +241,9 @@ class Lexeme(CharacterRule):
         if key.blanks is not None:
             room = max(limits.WHITESPACE_RUN - key.blanks, 0)
             return Likeness(self.state(key._replace(blanks=None)), room if room < horizon else None)
-        alone = _without_rivals(key)
+        alone = Place(key.own, frozenset(rival for rival in key.rivals if rival[1] is Claim.OWN))
         return None if alone == key else Likeness(self.state(alone), returns_differ=True)
 
     def forget(self) -> None:
         super().forget()
         self._entries = {}
-
-
-def _without_rivals(place: Place) -> Place:
-    return Place(place.own, frozenset(rival for rival in place.rivals if rival[1] is Claim.OWN))

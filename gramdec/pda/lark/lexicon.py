@@ -75,6 +75,7 @@ class Lexicon:
             self.gap_in_brackets = self._gap([*grammar.ignored, newline])
             opening = tree.repeat(self._blank_first_line(newline), 0, 1)
             self.text_start = tree.concat([self.text_start, opening, Call(self.margin)])
+        self.contenders = [lexeme for lexeme in self.lexemes if lexeme.contends]
 
     def context(self, expected: Collection[Rule[Any]]) -> int:
         return next((n for n, mark in enumerate(self.context_marks, 1) if mark in expected), 0)
