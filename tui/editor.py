@@ -15,8 +15,9 @@ from textual.widgets import Footer, Input, Select, Static
 from gramdec.decode.options import Options, Strategy
 from gramdec.errors import GramdecError, GrammarError
 from gramdec.grammar import automaton_of
-from gramdec.text import printable
+from gramdec.text import line_and_column, printable
 
+from .json_pointer import offset_of
 from .panes.source import grammar_name
 from .player import Player
 from .saving import SaveDialog, is_bundled
@@ -77,7 +78,7 @@ class Editor(Screen[None]):
             options = self._options()
             grammar = await player.compile(text)
         except GramdecError as error:
-            self._show_error(error, box)
+            self._show_error(error, box, text.text)
             return
         self._say("")
         if grammar is not player.grammar:
@@ -116,17 +117,23 @@ class Editor(Screen[None]):
             whole = "whole " * (kind is int)
             raise GramdecError(f"{name} must be a {whole}number, not {field.value!r}") from None
 
-    def _show_error(self, error: GramdecError, box: TextBox) -> None:
+    def _show_error(self, error: GramdecError, box: TextBox, compiled: str) -> None:
         self._say(str(error))
         if not isinstance(error, GrammarError):
             return
         box.focus()
-        # An error in an imported file has lines of its own.
-        if error.line and error.file == self._player.setup.grammar.file:
-            location = box.clamp_visitable((error.line - 1, (error.column or 1) - 1))
-            box.move_cursor(location, center=True)
-            box.mark_fault(location)
-            self._say(f"line {error.line}, column {error.column or 1}: {error.message}")
+        if error.file != self._player.setup.grammar.file:
+            return  # An imported file has lines of its own.
+        if error.line:
+            line, column = error.line, error.column or 1
+        elif error.pointer:
+            line, column = line_and_column(compiled, offset_of(error.pointer, compiled))
+        else:
+            return
+        location = box.clamp_visitable((line - 1, column - 1))
+        box.move_cursor(location, center=True)
+        box.mark_fault(location)
+        self._say(f"line {line}, column {column}: {error.message}")
 
     def _say(self, message: str) -> None:
         self.query_one("#problem", Static).update(Text(printable(message, keep="\n")))

@@ -40,8 +40,9 @@ class Explorer(Screen[None]):
         Binding("n", "rejection(1)", "rejection"),
         Binding("p", "rejection(-1)", show=False),
         Binding("r", "run_again", show=False),
-        Binding("e", "app.push_screen('editor')", "edit"),
-        Binding("t", "app.push_screen('by hand')", "type"),
+        # With priority, keys typed right after these go to the new screen.
+        Binding("e", "open('editor')", "edit", priority=True),
+        Binding("t", "open('by hand')", "type", priority=True),
         Binding("s", "save_trace", "save"),
         Binding("question_mark", "app.help", "help"),
     ]
@@ -109,6 +110,9 @@ class Explorer(Screen[None]):
 
     def action_run_again(self) -> None:
         self._player.restart(self._player.setup)
+
+    async def action_open(self, screen: str) -> None:
+        await self.app.push_screen(screen)
 
     def action_save_trace(self) -> None:
         setup, steps = self._player.setup, self._player.steps.copy()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from rich.cells import cell_len
 from rich.text import Text
 from textual.content import Content
 from textual.theme import Theme
@@ -92,3 +93,17 @@ def cell(text: Text, width: int) -> Text:
     text = Text.assemble(text)
     text.truncate(max(width, 0), overflow="ellipsis", pad=True)
     return text
+
+
+def wrapped(line: str, width: int) -> list[str]:
+    """Broken at spaces where there are any. Unlike Rich's wrapping, it drops no character."""
+    parts, start = [], 0
+    while start < len(line):
+        part = line[start : start + max(width, 1)]
+        while len(part) > 1 and cell_len(part) > width:
+            part = part[:-1]
+        if start + len(part) < len(line):
+            part = part[: part.rfind(" ") + 1 or None]
+        parts.append(part)
+        start += len(part)
+    return parts

@@ -165,3 +165,12 @@ async def test_quitting_while_the_model_loads(tui):
             await user.until(lambda: user.app.return_code == 0)
     finally:
         gate.set()
+
+
+async def test_a_schema_error_appears_at_its_line(tui, tmp_path):
+    (tmp_path / "s.json").write_text("{}")
+    async with tui("7", "s.json") as user:
+        await user.press("e")
+        await user.fill("#grammar", '{"properties": {"a/b": {"anyOf": [{},\n\n {"type": "x"}]}}}')
+        await user.press("ctrl+r")
+        await user.sees("line 3, column 11: 'type' must be one of")

@@ -143,6 +143,14 @@ async def test_markup_and_escapes_are_only_text(tui, tmp_path):
         await user.sees("[bold]a[/]\\x1b[31m", within="OutputPane")
 
 
+async def test_tokens_of_no_width_and_parts_of_characters(tui, tmp_path):
+    (tmp_path / "g.gbnf").write_text("root ::= .* #" + "\u200b" * 99, "utf-8")
+    async with tui("a\u200d猫\ufe0f", "g.gbnf", draft=False) as user:
+        await user.run()
+        assert user.text == "a\u200d猫\ufe0f"
+        await user.sees("a◌\u200d◌◌猫", within="OutputPane")
+
+
 async def test_a_deep_stack_shows_its_innermost_rules(tui):
     async with tui(models.encode("[") * 60, max_tokens=60, close=False) as user:
         await user.run()

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from typing import ClassVar
 
-from rich.cells import cell_len, chop_cells
+from rich.cells import cell_len
 from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.content import Content
@@ -11,13 +11,13 @@ from textual.content import Content
 from gramdec.decode.detail import Detail, Origin
 from gramdec.text import printable
 
-from ..look import FAINT, LOOKS, QUIET, SHADED
+from ..look import FAINT, LOOKS, QUIET, SHADED, wrapped
 from .rows import Rows, StepSelected
 
 # A step's index, and the part of its text that is on one line.
 Run = tuple[int, str]
 
-_HINT = ("space  run the model", "→      take one step", "t      type by hand", "?      all keys")
+_HINT = ("space  run or pause", "→      take one step", "t      type by hand", "?      all keys")
 
 
 class OutputPane(Rows):
@@ -97,7 +97,7 @@ class OutputPane(Rows):
         for number, line in enumerate(text.split("\n")):
             if number:
                 self._break_line()
-            for part in chop_cells(line, self.room):
+            for part in wrapped(line, self.room):
                 if cell_len(part) > self._space:
                     self._break_line()
                 if len(self._first_lines) == index:

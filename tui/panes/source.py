@@ -2,15 +2,13 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
 from pathlib import PurePath
 
-from rich.cells import chop_cells
 from rich.text import Text
 
 from gramdec.decode.detail import GrammarText
 
-from ..look import BLUE, FAINT, GREEN, PLAIN, SELECTED, defused, label
+from ..look import BLUE, FAINT, GREEN, PLAIN, SELECTED, defused, label, wrapped
 from .rows import Rows
 
 # Enough for every dialect, since it only colours.
@@ -78,20 +76,7 @@ class SourcePane(Rows):
         self._rows, self._wrapped_at, offset = [], self.room, 0
         for number, line in enumerate(map(defused, lines), 1):
             start = 0
-            for part in _wrapped(line, self.room - self._digits - 1):
+            for part in wrapped(line, self.room - self._digits - 1) or [""]:
                 self._rows.append((offset + start, number, line, slice(start, start + len(part))))
                 start += len(part)
             offset += len(line) + 1
-
-
-def _wrapped(line: str, width: int) -> Iterator[str]:
-    """At a space where there is one. Together the parts are the whole line."""
-    start, width = 0, max(width, 2)
-    while True:
-        part = "".join(chop_cells(line[start : start + width], width)[:1])
-        if start + len(part) == len(line):
-            yield part
-            return
-        part = part[: part.rfind(" ") + 1 or None]
-        start += len(part)
-        yield part

@@ -1,0 +1,40 @@
+"""Finds a JSON pointer in a text, so that a schema's error can be shown at its line."""
+
+import json
+import re
+from itertools import count
+
+_BETWEEN = re.compile(r"[\s,:\ufeff]*")
+_DECODER = json.JSONDecoder()
+
+
+def offset_of(pointer: str, text: str) -> int:
+    """Where the value begins, or else the nearest value around it. The text must be JSON."""
+    offset = _skip(text, 0)
+    for part in pointer.split("/")[1:]:
+        inner = _member(text, offset, part.replace("~1", "/").replace("~0", "~"))
+        if inner is None:
+            break
+        offset = inner
+    return offset
+
+
+def _member(text: str, start: int, name: str) -> int | None:
+    if text[start] not in "{[":
+        return None
+    offset, indexes = _skip(text, start + 1), map(str, count())
+    while text[offset] not in "}]":
+        key = next(indexes)
+        if text[start] == "{":
+            key, end = _DECODER.raw_decode(text, offset)
+            offset = _skip(text, end)
+        if key == name:
+            return offset
+        offset = _skip(text, _DECODER.raw_decode(text, offset)[1])
+    return None
+
+
+def _skip(text: str, offset: int) -> int:
+    gap = _BETWEEN.match(text, offset)
+    assert gap
+    return gap.end()
