@@ -181,6 +181,12 @@ def test_a_line_comment_does_not_begin_where_it_could_never_end():
     assert grammar.check("a = #").status == "rejected"
 
 
+def test_samples_hold_little_that_could_be_taken_for_a_comment():
+    grammar = lark('start: (DOC | "a" | "b")+\nDOC: /<<\\w*>/\n%ignore /<.*?>/' + WS)
+    text = "".join(grammar.sample(seed) for seed in range(50))
+    assert 0 < text.count(">") < text.count("a") / 10
+
+
 def test_overlapping_terminals_do_not_double_the_parses_at_every_level():
     grammar = lark('start: A "(" start ")" | B "(" start ")" | "1"\nA: /[fg]/\nB: /[fh]/' + WS)
     assert grammar.accepts("f(" * 40 + "1" + ")" * 40)

@@ -72,7 +72,6 @@ class Lexeme(CharacterRule):
         self.reads = reads
         self.longest = longest
         self.contextual = lexicon.is_contextual
-        self.ignored = role is Role.IGNORED
         self._lexicon = lexicon
         self._entries: dict[Hashable, State] = {}
         _, easiest = min((dfa.distance, n) for n, dfa in enumerate(reads) if dfa.edges)
@@ -124,7 +123,7 @@ class Lexeme(CharacterRule):
     @cached_property
     def _needed_next(self) -> list[Rule[Any]]:
         """A line comment must not begin where nothing can read its newline: it could never end."""
-        if not (self.ignored and self.longest):
+        if not (self.role is Role.IGNORED and self.longest):
             return []
         ends = [state for dfa in self.longest for state in dfa.states() if state.follow]
         stoppers = 0
@@ -135,11 +134,11 @@ class Lexeme(CharacterRule):
         readers = [
             other
             for other in self._lexicon.lexemes
-            if any(dfa.first & stoppers for dfa in other.reads) and not other._swallows(self)
+            if any(dfa.first & stoppers for dfa in other.reads) and not other.swallows(self)
         ]
         return [self._lexicon.text_end, *readers]
 
-    def _swallows(self, other: Lexeme) -> bool:
+    def swallows(self, other: Lexeme) -> bool:
         """Whether all of another's texts are this one's too, as with comments in a newline."""
         pairs = zip(other.reads, self.longest or self.reads, strict=True)
         return self.contends and all(self.dfas.restrict(a, b) is a for a, b in pairs)

@@ -76,6 +76,10 @@ class Lexicon:
             opening = tree.repeat(self._blank_first_line(newline), 0, 1)
             self.text_start = tree.concat([self.text_start, opening, Call(self.margin)])
         self.contenders = [lexeme for lexeme in self.lexemes if lexeme.contends]
+        comments = [lexeme for lexeme in self.lexemes if lexeme.role is Role.IGNORED]
+        for lexeme in self.lexemes:
+            # A terminal that is also a comment could be taken for one, so samples avoid both.
+            lexeme.ignored = lexeme in comments or any(c.swallows(lexeme) for c in comments)
 
     def context(self, expected: Collection[Rule[Any]]) -> int:
         return next((n for n, mark in enumerate(self.context_marks, 1) if mark in expected), 0)
