@@ -42,6 +42,10 @@ class Grammar:
         self._automaton = automaton
         self._maskers: dict[Vocabulary, Masker] = {}
 
+    def __del__(self) -> None:
+        # The caches are full of cycles, and would otherwise wait for the garbage collector.
+        self._automaton.cache.clear()
+
     @classmethod
     def load(
         cls, path: str | os.PathLike[str], *, format: str | None = None, start: str | None = None
@@ -115,7 +119,7 @@ class Grammar:
         """Cheap: matchers of one grammar and vocabulary share their caches."""
         from gramdec.masks.matcher import Matcher
 
-        return Matcher(masker_of(self, vocabulary))
+        return Matcher(masker_of(self, vocabulary), self)
 
     @cached_property
     def _parser(self) -> Parser:

@@ -47,6 +47,7 @@ class Generation:
     ) -> None:
         """Refuses a bad prompt or a budget that is too small, before any model has run."""
         automaton = automaton_of(grammar)
+        self.grammar = grammar
         self.tokenizer = tokenizer
         self.options = options
         self.masker = masker_of(grammar, vocabulary or Vocabulary.from_tokenizer(tokenizer))

@@ -20,6 +20,7 @@ def logits_processor(grammar: Grammar, tokenizer: Any) -> Callable[[mx.array, mx
 
 class _Processor:
     def __init__(self, grammar: Grammar, vocabulary: Vocabulary) -> None:
+        self._grammar = grammar  # Its caches last as long as it does.
         self._masker = masker_of(grammar, vocabulary)
         self._history = np.zeros(0, np.int64)
         self._prompt_length = 0

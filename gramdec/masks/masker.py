@@ -14,8 +14,8 @@ from gramdec.pda.parser import DEAD, UNGUARDED, Guards, Parser, Position
 from gramdec.pda.rule import State
 from gramdec.pda.tops import Tops, runs_beyond
 
-# Tokens and, from the top of a stack alone, the rests of those that run past it.
-Found = set[int | Block | Trie]
+# Tokens; from the top of a stack alone, the rests of those that run past it; and stand-ins' marks.
+Found = set[int | Block | Trie | bytes]
 # For more first bytes than this, the parser enters every rule and remembers the outcome.
 _FEW_BYTES = 24
 # How many returns within one token are followed by recursion.
@@ -29,7 +29,8 @@ class Masker:
         self.parser = Parser(automaton)
         self.tables = tables_of(vocabulary)
         self._tops = Tops(self.parser) if automaton.has_many_stacks else None
-        self._own_tables: dict[tuple[Trie, State], Table] = {}
+        self._marks: frozenset[bytes] = frozenset()
+        self.forget()
 
     def advance(self, position: Position, token: int) -> Position:
         """Where a token leads; DEAD if it is refused."""
@@ -60,7 +61,9 @@ class Masker:
         return cast(mx.array, mask)
 
     def forget(self) -> None:
-        self._own_tables = {}
+        # Kept here, not with the vocabulary, which would then keep this grammar alive.
+        self._own_tables: dict[tuple[Trie, State], Table] = {}
+        self._unguarded: dict[tuple[Trie, State], Trie | None] = {}
 
     def _legal(self, position: Position) -> Pieces:
         found: Found = set()
@@ -72,18 +75,34 @@ class Masker:
                 if trie := self._past(root, guards):
                     self._collect(trie, state, frame, found, 0)
                     if moves.final and moves.guard:
-                        trie = self.tables.past_guard(trie, moves.guard)
+                        trie = self._past(trie, frozenset([moves.guard]))
                     if moves.final and trie:
                         found |= self._reach(trie, self.parser.after_return(frame))
         else:
             found |= self._reach(root, position)
         if self.parser.is_complete(position):
             found |= self.vocabulary.end_tokens
+        if not found.isdisjoint(self._marks):
+            return self._rechecked(position, found)
         return cast(Pieces, frozenset(found))
+
+    def _rechecked(self, position: Position, found: Found) -> Pieces:
+        """Less the few tokens that only a stand-in allowed."""
+        pieces = cast(Pieces, frozenset(found - self._marks))
+        legal = self.tables.flags(pieces)
+        doubtful = [token for mark in self._marks for token in self.tables.holding_twice(mark)]
+        refused = [t for t in doubtful if legal[t] and self.advance(position, t) is DEAD]
+        legal[refused] = False
+        return self.tables.pieces(legal.nonzero()[0]) if refused else pieces
 
     def _past(self, trie: Trie | None, guards: Guards) -> Trie | None:
         for guard in guards:
-            trie = trie and self.tables.past_guard(trie, guard)
+            if trie is None:
+                break
+            if (trie, guard) not in (known := self._unguarded):
+                known[trie, guard] = self.tables.past_guard(trie, guard)
+                self.parser.cache.charge(self, 200)
+            trie = known[trie, guard]
         return trie
 
     def _reach(self, trie: Trie, position: Position, depth: int = 0) -> Found:
@@ -142,6 +161,13 @@ class Masker:
     def _collect(self, trie: Trie, state: State, frame: Frame, found: Found, depth: int) -> None:
         """Add the tokens whose rest begins with a byte that this one state reads."""
         tables = self.tables
+        if not state.rule.lexical and (stand_in := state.rule.stand_in(state.key)):
+            state, frame = (
+                stand_in.inner,
+                self.parser.frames.frame(frozenset([(stand_in.then, frame)])),
+            )
+            found.add(stand_in.mark)
+            self._marks |= {stand_in.mark}
         if state.rule.lexical:
             inside, rests = tables.known.get((trie, state)) or self._table(trie, state)
             found |= inside

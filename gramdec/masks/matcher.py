@@ -17,7 +17,8 @@ _History = tuple[Position, "_History"] | None
 class Matcher:
     """Made by `Grammar.matcher`. After an end token, only end tokens are allowed."""
 
-    def __init__(self, masker: Masker) -> None:
+    def __init__(self, masker: Masker, grammar: object) -> None:
+        self._grammar = grammar  # Its caches last as long as it does.
         self._masker = masker
         self.reset()
 
@@ -57,7 +58,7 @@ class Matcher:
         return explain.stack(self._position)
 
     def fork(self) -> Matcher:
-        twin = Matcher(self._masker)
+        twin = Matcher(self._masker, self._grammar)
         twin._position, twin._history = self._position, self._history
         return twin
 

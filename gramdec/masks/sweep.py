@@ -1,6 +1,9 @@
 """The wide path: push many tokens through a lexical rule at once, a byte position at a time."""
 
-from collections.abc import Callable, Hashable, Iterator
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,63 +12,122 @@ from gramdec.masks.trie import END_OF_TOKEN, Offsets, Spelling
 from gramdec.pda.rule import State
 
 _ROW = END_OF_TOKEN + 1
-_REFUSED, _UNBUILT = 0, -1
+# A cell holds one of these, or the offset of a state's row.
+_UNBUILT, _ENDED, _REFUSED = -2, -1, 0
+# For so few tokens, finishing each in a loop is faster than more rounds of numpy.
+_FEW_TOKENS = 24
 
-Rows = NDArray[np.int32]
+Cells = NDArray[np.int32]
+
+_sweeping = threading.Lock()
 
 
-class Matrix:
-    """A rule's transitions as an array, with rows only for the states that tokens have reached.
-
-    A state's number is the offset of its row, so that one addition finds a transition.
-    """
+class _Matrix:
+    """A rule's transitions as an array, with rows only for the states that tokens have reached."""
 
     def __init__(self) -> None:
         self.states: dict[int, State] = {}
         self._numbers: dict[State, int] = {}
-        self._cells: Rows = np.full(8 * _ROW, _UNBUILT, np.int32)
-        self._final = np.zeros(8 * _ROW, np.bool_)
+        self.cells: Cells = np.full(4 * _ROW, _UNBUILT, np.int32)
+        # For each cell, whether its row's state is final.
+        self.final = np.zeros(4 * _ROW, np.bool_)
 
-    @property
-    def size(self) -> int:
-        return self._cells.nbytes + self._final.nbytes
-
-    def _number(self, state: State) -> int:
+    def number(self, state: State) -> int:
         number = self._numbers.get(state)
         if number is None:
             number = self._numbers[state] = (len(self._numbers) + 1) * _ROW
             self.states[number] = state
-            if number == len(self._cells):
-                self._cells = np.append(self._cells, np.full(number, _UNBUILT, np.int32))
-                self._final = np.append(self._final, np.zeros(number, np.bool_))
+            if number == len(self.cells):
+                self.cells = np.append(self.cells, np.full(number, _UNBUILT, np.int32))
+                self.final = np.append(self.final, np.zeros(number, np.bool_))
         return number
 
-    def _build(self, number: int) -> None:
+    def build(self, number: int) -> None:
         state = self.states[number]
-        moves = state.moves or state.expand()
-        numbers = {target: self._number(target) for target in set(moves.edges.values())}
-        row = [_REFUSED] * _ROW
-        for byte, target in moves.edges.items():
-            row[byte] = numbers[target]
-        self._cells[number : number + _ROW] = row
-        self._final[number] = moves.final
+        edges, _, final, _ = state.moves or state.expand()
+        numbers = {target: self.number(target) for target in set(edges.values())}
+        row = self.cells[number : number + _ROW]
+        row[:] = _REFUSED
+        row[END_OF_TOKEN] = _ENDED
+        row[np.frombuffer(bytes(edges), np.uint8)] = list(map(numbers.__getitem__, edges.values()))
+        self.final[number] = final
 
-    def run(
-        self, spelling: Spelling, offsets: Offsets, state: State
-    ) -> Iterator[tuple[Offsets, Rows, NDArray[np.bool_], NDArray[np.bool_]]]:
-        """After 0, 1, 2... bytes: who is left, in which state, who has ended, who may return."""
-        current = np.full(len(offsets), self._number(state), np.int32)
-        while len(offsets):
-            symbols = spelling.symbols.take(offsets)
-            following = self._cells.take(current + symbols)
+
+@dataclass(frozen=True)
+class Outcome:
+    """Offsets where tokens ended; and where, in which state and how deep they met a final state."""
+
+    ended: Offsets
+    _finals: list[tuple[Offsets, Cells, int]]
+    _spelling: Spelling
+    _states: dict[int, State]
+
+    def origins_of_finals(self) -> Offsets:
+        return np.concatenate([self.ended[:0], *(at - depth for at, _, depth in self._finals)])
+
+    def rests_by_guard(self) -> dict[State | None, Offsets]:
+        """What is left of the tokens that may return after at least a byte."""
+        later = [(at, numbers) for at, numbers, depth in self._finals if depth]
+        if not later:
+            return {}
+        rests, numbers = map(np.concatenate, zip(*later, strict=True))
+        groups = defaultdict(list)
+        for row in np.bincount(numbers // _ROW).nonzero()[0].tolist():
+            state = self._states[row * _ROW]
+            groups[(state.moves or state.expand()).guard].append(row * _ROW)
+        goes_on = self._spelling.symbols.take(rests) != END_OF_TOKEN
+        if len(groups) == 1:
+            return dict.fromkeys(groups, rests[goes_on])
+        return {guard: rests[goes_on & np.isin(numbers, rows)] for guard, rows in groups.items()}
+
+
+def run(spelling: Spelling, offsets: Offsets, state: State) -> Outcome:
+    with _sweeping:
+        rule = state.rule
+        matrix = rule.matrix = rule.matrix or _Matrix()
+        rows_before = len(matrix.states)
+        ended, finals, depth = [offsets[:0]], [], 0
+        current = np.full(len(offsets), matrix.number(state), np.int32)
+        while len(offsets) > _FEW_TOKENS:
+            cells = current + spelling.symbols.take(offsets)
+            following = matrix.cells.take(cells)
             if following.min() == _UNBUILT:
-                rows = np.bincount(current[following == _UNBUILT] // _ROW).nonzero()[0]
-                for row in rows.tolist():
-                    self._build(row * _ROW)
-                following = self._cells.take(current + symbols)
-            yield offsets, current, symbols == END_OF_TOKEN, self._final.take(current)
-            alive = following.nonzero()[0]
-            offsets, current = offsets.take(alive) + 1, following.take(alive)
+                for row in (
+                    np.bincount(current[following == _UNBUILT] // _ROW).nonzero()[0].tolist()
+                ):
+                    matrix.build(row * _ROW)
+                following = matrix.cells.take(cells)
+            if len(returning := matrix.final.take(current).nonzero()[0]):
+                finals.append((offsets.take(returning), current.take(returning), depth))
+            ended.append(offsets.take((following == _ENDED).nonzero()[0]))
+            alive = (following > _REFUSED).nonzero()[0]
+            offsets, current, depth = offsets.take(alive) + 1, following.take(alive), depth + 1
+        last_ended, last_finals = _finish(spelling, matrix, offsets, current, depth)
+        rule.cache.charge(rule, 10 * _ROW * (len(matrix.states) - rows_before))
+    return Outcome(
+        np.concatenate([*ended, last_ended]), finals + last_finals, spelling, matrix.states
+    )
+
+
+def _finish(
+    spelling: Spelling, matrix: _Matrix, offsets: Offsets, current: Cells, depth: int
+) -> tuple[Offsets, list[tuple[Offsets, Cells, int]]]:
+    ended: list[int] = []
+    finals: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    for start, number in zip(offsets.tolist(), current.tolist(), strict=True):
+        state: State | None = matrix.states[number]
+        offset = start
+        while state:
+            edges, _, final, _ = state.moves or state.expand()
+            if final:
+                finals[depth + offset - start].append((offset, matrix.number(state)))
+            if (symbol := spelling.symbols.item(offset)) == END_OF_TOKEN:
+                ended.append(offset)
+            state, offset = edges.get(symbol), offset + 1
+    arrays = {deep: np.array(pairs, np.intp) for deep, pairs in finals.items()}
+    return np.array(ended, np.intp), [
+        (a[:, 0], a[:, 1].astype(np.int32), d) for d, a in arrays.items()
+    ]
 
 
 def probe(

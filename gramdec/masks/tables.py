@@ -6,7 +6,6 @@ The tables belong to a vocabulary, so every grammar that uses a rule shares that
 from __future__ import annotations
 
 import hashlib
-import threading
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -14,18 +13,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gramdec.masks.sweep import Matrix, probe
+from gramdec.masks.sweep import probe, run
 from gramdec.masks.trie import Offsets, Spelling, Trie
 from gramdec.pda.cache import SHARED
 from gramdec.pda.handwritten import HandwrittenRule
-from gramdec.pda.rule import Likeness, Rule, State
+from gramdec.pda.rule import Likeness, State
 
 Flags = NDArray[np.bool_]
 
 # More tokens than this are kept as bits rather than one by one.
 _FEW_TOKENS = 24
 # A walk that has visited this many trie nodes is wide after all, and starts again as a sweep.
-_NARROW_NODES = 600
+_NARROW_NODES = 200
+_FEW_BYTES, _SOME_BYTES = 24, 50
 _NO_OFFSETS: Offsets = np.zeros(0, np.intp)
 
 
@@ -55,7 +55,10 @@ class Tables:
         self.root = Trie(self.spelling.starts)
         self.words = -(-len(tokens) // 32)
         self._lengths = np.pad(self.spelling.lengths, (0, 32 * self.words - len(tokens)))
-        self._sweeping = threading.RLock()
+        firsts = self.spelling.symbols[self.spelling.starts]
+        ends = np.bincount(firsts, minlength=256).cumsum()
+        self._by_first_byte = np.split(self.spelling.starts[firsts.argsort(kind="stable")], ends)
+        self._holders: dict[bytes, list[int]] = {}
         self.forget()
 
     def forget(self) -> None:
@@ -65,7 +68,6 @@ class Tables:
         self._patched: dict[Hashable, Table] = {}
         self._unguarded: dict[tuple[Trie, State], Trie | None] = {}
         self._tries: dict[bytes, Trie] = {}
-        self._matrices: dict[Rule[Any], Matrix] = {}
 
     def children(self, trie: Trie) -> dict[int, Trie]:
         children = trie.children
@@ -83,7 +85,9 @@ class Tables:
                 inside = probe(self.spelling, trie.offsets, state.key, state.rule.step)
                 table = self._table(inside, _NO_OFFSETS)
             elif likeness is None:
-                table = self._walk(trie, state) or self._table(*self._sweep(trie.offsets, state))
+                table = self._walk(trie, state) or self._table(
+                    *self._sweep(self._beginning(trie, state), state)
+                )
             else:
                 table = self._borrow(trie, state, likeness)
             if state.rule.cache is SHARED:
@@ -92,13 +96,14 @@ class Tables:
         return table
 
     def past_guard(self, trie: Trie, guard: State) -> Trie | None:
-        """The part of a trie that a guard does not object to."""
-        try:
-            return self._unguarded[trie, guard]
-        except KeyError:
-            found = self._unguarded[trie, guard] = self._trie(self._pass(trie.offsets, guard))
+        """The part of a trie that a guard does not object to. Kept only for shared guards."""
+        if (trie, guard) in (known := self._unguarded):
+            return known[trie, guard]
+        found = self._trie(self._pass(trie.offsets, guard))
+        if guard.rule.cache is SHARED:
+            self._unguarded[trie, guard] = found
             SHARED.charge(self, 200)
-            return found
+        return found
 
     def among(self, trie: Trie, others: Collection[Trie]) -> Trie | None:
         """The part of a trie whose tokens have a rest in one of the others."""
@@ -109,6 +114,12 @@ class Tables:
         wanted[owners.take(np.concatenate([other.offsets for other in others]))] = True
         return self._trie(trie.offsets[wanted.take(owners.take(trie.offsets))])
 
+    def holding_twice(self, byte: bytes) -> list[int]:
+        if byte not in self._holders:
+            owners = self.spelling.owners[self.spelling.symbols == ord(byte)]
+            self._holders[byte] = (np.bincount(owners) > 1).nonzero()[0].tolist()
+        return self._holders[byte]
+
     def _walk(self, trie: Trie, state: State) -> Table | None:
         """The narrow path: follow the few bytes that are allowed. None if they are not few."""
         inside: list[int] = []
@@ -116,7 +127,9 @@ class Tables:
         todo = [(trie, state)]
         for node, state in todo:
             edges = (state.moves or state.expand()).edges
-            if (len(edges) > 24 and len(node.offsets) > _NARROW_NODES) or len(todo) > _NARROW_NODES:
+            if (len(edges) > _FEW_BYTES and len(node.offsets) > _NARROW_NODES) or len(
+                todo
+            ) > _NARROW_NODES:
                 return None
             children = self.children(node)
             for byte in edges.keys() & children.keys():
@@ -130,32 +143,17 @@ class Tables:
                         todo.append((child, target))
         return self._table(inside, self._guarded(returns))
 
-    def _run(self, offsets: Offsets, state: State) -> Iterable[tuple[Any, ...]]:
-        with self._sweeping:
-            matrix = self._matrices.get(state.rule) or Matrix()
-            self._matrices[state.rule] = matrix
-            size = matrix.size
-            for level in matrix.run(self.spelling, offsets, state):
-                yield matrix.states, *level
-            SHARED.charge(self, 10_000 + matrix.size - size)
+    def _beginning(self, trie: Trie, state: State) -> Offsets:
+        """Of the whole vocabulary, only the tokens whose first byte the state reads."""
+        edges = (state.moves or state.expand()).edges
+        if trie is not self.root or len(edges) > _SOME_BYTES:
+            return trie.offsets
+        return np.concatenate([_NO_OFFSETS, *(self._by_first_byte[byte] for byte in edges)])
 
     def _sweep(self, offsets: Offsets, state: State) -> tuple[NDArray[np.int32], Offsets]:
-        inside = [_NO_OFFSETS]
-        returning, numbers = [], []
-        for depth, (states, left, current, ended, final) in enumerate(self._run(offsets, state)):  # noqa: B007
-            inside.append(left[ended])
-            if depth and len(leaving := (final & ~ended).nonzero()[0]):
-                returning.append(left.take(leaving))
-                numbers.append(current.take(leaving))
-        returns: dict[State | None, list[Offsets]] = defaultdict(list)
-        if returning:
-            rests, finals = np.concatenate(returning), np.concatenate(numbers)
-            by_guard = defaultdict(list)
-            for number in np.unique(finals).tolist():
-                by_guard[(states[number].moves or states[number].expand()).guard].append(number)
-            for guard, group in by_guard.items():
-                returns[guard].append(rests[np.isin(finals, group)] if len(by_guard) > 1 else rests)
-        return self.spelling.owners[np.concatenate(inside)], self._guarded(returns)
+        outcome = run(self.spelling, offsets, state)
+        returns = {guard: [rests] for guard, rests in outcome.rests_by_guard().items()}
+        return self.spelling.owners.take(outcome.ended), self._guarded(returns)
 
     def _guarded(self, returns: dict[State | None, list[Offsets]]) -> Offsets:
         passed = [_NO_OFFSETS]
@@ -165,8 +163,7 @@ class Tables:
 
     def _pass(self, offsets: Offsets, guard: State) -> Offsets:
         stopped = np.zeros(len(self.spelling.symbols), np.bool_)
-        for depth, (_, left, _, _, final) in enumerate(self._run(offsets, guard)):
-            stopped[left[final] - depth] = True
+        stopped[run(self.spelling, offsets, guard).origins_of_finals()] = True
         return offsets[~stopped.take(offsets)]
 
     def _borrow(self, trie: Trie, state: State, likeness: Likeness) -> Table:
@@ -184,7 +181,7 @@ class Tables:
                     doubtful[list(node.tokens)] = True
                     doubtful[self.spelling.owners[node.offsets]] = True
                 patched = self._patched[trie, twin, dropped] = self._redo(
-                    trie, state, table, doubtful
+                    table, doubtful, _NO_OFFSETS, twin
                 )
                 SHARED.charge(self, 600)
             return patched
@@ -196,18 +193,22 @@ class Tables:
         if depth is not None:
             too_long = (self.flags(table.inside) | doubtful) & (self._lengths > depth)
             doubtful = doubtful | too_long if returns_differ else too_long
-        return self._redo(trie, state, table, doubtful) if doubtful.any() else table
+        if not doubtful.any():
+            return table
+        again = trie.offsets[doubtful.take(self.spelling.owners.take(trie.offsets))]
+        return self._redo(table, doubtful, again, state)
 
-    def _redo(self, trie: Trie, state: State, table: Table, doubtful: Flags) -> Table:
+    def _redo(self, table: Table, doubtful: Flags, again: Offsets, state: State) -> Table:
+        """The table without the doubtful tokens, but for what `state` makes of `again`."""
         owners = self.spelling.owners
-        redone, rests = self._sweep(trie.offsets[doubtful.take(owners.take(trie.offsets))], state)
+        redone, rests = self._sweep(again, state)
         if table.rests:
             rests = np.append(rests, table.rests.offsets[~doubtful[owners[table.rests.offsets]]])
         before = self.flags(table.inside)
         inside = before & ~doubtful
         inside[redone] = True
         same = np.array_equal(inside, before)
-        return Table(table.inside if same else self._pieces(inside.nonzero()[0]), self._trie(rests))
+        return Table(table.inside if same else self.pieces(inside.nonzero()[0]), self._trie(rests))
 
     def _begins(self, trie: Trie, text: bytes) -> Trie | None:
         for byte in text:
@@ -231,9 +232,9 @@ class Tables:
         return words
 
     def _table(self, inside: Sequence[int] | NDArray[Any], rests: Offsets) -> Table:
-        return Table(self._pieces(inside), self._trie(rests))
+        return Table(self.pieces(inside), self._trie(rests))
 
-    def _pieces(self, tokens: Sequence[int] | NDArray[Any]) -> Pieces:
+    def pieces(self, tokens: Sequence[int] | NDArray[Any]) -> Pieces:
         if len(tokens) <= _FEW_TOKENS:
             return frozenset(map(int, tokens))
         flags = np.zeros(32 * self.words, np.bool_)

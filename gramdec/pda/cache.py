@@ -1,9 +1,14 @@
 """Memory caps for everything that is built on demand. Dropping a cache changes no result."""
 
+import gc
 from collections.abc import Callable
 from typing import Protocol
 
 from gramdec import limits
+
+
+_DEFAULT_GC_THRESHOLDS = (700, 2000)  # Before Python 3.13, and since.
+_GC_THRESHOLD = 30_000
 
 
 class Holder(Protocol):
@@ -25,9 +30,23 @@ class Cache:
     def trim(self) -> None:
         """Call between steps, never inside one: a step ends because it meets states again."""
         if self.used > self._cap():
-            holders, self._holders, self.used = self._holders, set(), 0
-            for holder in list(holders):
-                holder.forget()
+            self.clear()
+
+    def clear(self) -> None:
+        holders, self._holders, self.used = self._holders, set(), 0
+        for holder in list(holders):
+            holder.forget()
+
+
+def collect_garbage_less_often() -> None:
+    """Filling a cache makes many small objects that are not garbage.
+
+    At Python's default pace the collector walks the whole heap for them again and again, which
+    doubles the cost of a new grammar's masks. A pace that the program has chosen is left alone.
+    """
+    young, *older = gc.get_threshold()
+    if young in _DEFAULT_GC_THRESHOLDS:
+        gc.set_threshold(_GC_THRESHOLD, *older)
 
 
 # What outlives any one grammar: lexical rules and their token tables.

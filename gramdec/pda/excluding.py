@@ -1,7 +1,8 @@
 """A lexical rule less a few of its texts: "any key but these"."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Set
+from typing import Any
 
 from gramdec.pda.cache import Cache
 from gramdec.pda.rule import Likeness, Moves, Rule, State
@@ -30,14 +31,12 @@ class ExcludingRule(Rule[Key]):
     def expand(self, key: Key) -> Moves:
         base, excluded = key
         moves = base.moves or base.expand()
-        edges = dict(moves.edges)
-        for byte, rests in _by_first_byte(excluded).items():
-            if target := edges.get(byte):
-                if _can_finish(target, rests):
-                    edges[byte] = self.state((target, rests))
-                else:
-                    del edges[byte]
-        return Moves(edges, (), moves.final and b"" not in excluded)
+        changes = {
+            byte: self.state((target, rests)) if _can_finish(target, rests) else None
+            for byte, rests in _by_first_byte(excluded).items()
+            if (target := moves.edges.get(byte))
+        }
+        return Moves(_ChangedEdges(moves.edges, changes), (), moves.final and b"" not in excluded)
 
     def distance(self, key: Key) -> int:
         level, length, best = [key], 0, None
@@ -61,7 +60,39 @@ class ExcludingRule(Rule[Key]):
         return Likeness(base, without=[_doomed_prefix(base, text, excluded) for text in excluded])
 
 
+class _ChangedEdges(Mapping[int, State]):
+    """A wide state's edges with a few redirected or (None) removed, and the rest not copied."""
+
+    __slots__ = ("_changes", "_edges", "_keys")
+
+    def __init__(self, edges: Mapping[int, State], changes: dict[int, State | None]) -> None:
+        self._edges, self._changes = edges, changes
+        self._keys: Set[int] = edges.keys()
+        if None in changes.values():
+            self._keys = self._keys - {byte for byte, to in changes.items() if to is None}
+
+    def get(self, byte: int, default: Any = None) -> Any:
+        return self._changes.get(byte, self._edges.get(byte)) or default
+
+    def __getitem__(self, byte: int) -> State:
+        target = self._changes.get(byte, self._edges[byte])
+        if target is None:
+            raise KeyError(byte)
+        return target
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._keys)
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def keys(self) -> Any:
+        return self._keys
+
+
 def _by_first_byte(texts: tuple[bytes, ...]) -> dict[int, tuple[bytes, ...]]:
+    if len(texts) == 1:
+        return {texts[0][0]: (texts[0][1:],)} if texts[0] else {}
     rests: dict[int, list[bytes]] = defaultdict(list)
     for text in texts:
         if text:

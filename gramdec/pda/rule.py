@@ -50,7 +50,7 @@ class StandIn(NamedTuple):
 
     inner: State
     then: State
-    mark: int
+    mark: bytes
 
 
 class State:
@@ -84,6 +84,8 @@ class Rule(Generic[Key]):
     lexical = False
     # A contextual rule is lexical and starts in `entry(...)`, which sees what else is expected.
     contextual = False
+    # Where `masks` keeps a lexical rule's transitions as an array, so that they go with the rule.
+    matrix: Any = None
     # It reads text that may stand anywhere and means nothing, so samples hold little of it.
     ignored = False
 
@@ -143,6 +145,7 @@ class Rule(Generic[Key]):
         return (self.start.moves or self.start.expand()).edges
 
     def forget(self) -> None:
+        self.matrix = None
         states, self._states = self._states, {self.start.key: self.start}
         for state in list(states.values()):
             state.moves = None

@@ -23,12 +23,13 @@ def compile_schema(schema: Any, options: SchemaOptions) -> Automaton:
     if isinstance(schema, str):
         return compile_schema_text(Source(schema.removeprefix("\ufeff")), options)
     if inspect.isclass(schema) and hasattr(schema, "model_json_schema"):
+        model: Any = schema
         try:
-            described = schema.model_json_schema()
+            described = model.model_json_schema()
         except Exception as error:  # Pydantic's own kinds, which we cannot import.
             reason = str(error).partition("\n")[0]
             raise GrammarError(f"{schema.__name__} has no JSON Schema: {reason}") from error
-        return replace(compile_schema(described, options), parse_value=schema.model_validate_json)
+        return replace(compile_schema(described, options), parse_value=model.model_validate_json)
     if not isinstance(schema, dict | bool):
         kinds = "a dict, a bool, JSON text or a Pydantic model class"
         raise GrammarError(f"a schema is {kinds}, not {type(schema).__name__}", pointer="")

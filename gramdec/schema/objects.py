@@ -64,6 +64,8 @@ class ObjectRule(Container):
 
     def _name_edges(self, options: Options, depth: int) -> dict[int, State]:
         named = self._members.named
+        if len(options) == 1 and depth + 1 < len(text := named[options[0][0]].text):
+            return {text[depth]: self.state((_NAME, options, depth + 1))}
         groups: dict[int, list[tuple[int, Progress]]] = {}
         for option in options:
             groups.setdefault(named[option[0]].text[depth], []).append(option)

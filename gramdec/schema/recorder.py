@@ -9,7 +9,6 @@ from itertools import count
 from gramdec.pda.cache import Cache
 from gramdec.pda.excluding import ExcludingRule
 from gramdec.pda.rule import TAIL, Moves, Rule, StandIn, State
-from gramdec.schema.strings import QUOTE
 
 Key = tuple[State, bytes]
 
@@ -45,7 +44,7 @@ class Recorder(Rule[Key]):
 
     def stand_in(self, key: Key) -> StandIn | None:
         # A second string begins only at a second quote, and then this one's text can matter.
-        return StandIn(key[0], self._then(None), QUOTE) if self._is_plentiful else None
+        return StandIn(key[0], self._then(None), b'"') if self._is_plentiful else None
 
 
 class _RecordedEdges(Mapping[int, State]):
