@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 from gramdec.pda.cache import Cache
 from gramdec.pda.rule import Rule, State
 
-
 # A rule that can begin with more is always entered: long chains would cost their square.
 _MOST_RULES = 150
 
