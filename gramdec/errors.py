@@ -11,7 +11,7 @@ class GramdecError(Exception):
 
 
 class GrammarError(GramdecError):
-    """A grammar or schema that is wrong. A text has `line` and `column`; a schema, `pointer`."""
+    """A wrong grammar or schema. A text has `line` and `column`; a schema has `pointer`."""
 
     def __init__(
         self,
@@ -34,7 +34,7 @@ class GrammarError(GramdecError):
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line, self.column) if part)
         if self.pointer is not None:
-            place += "#" + self.pointer
+            place = f"{place}: #{self.pointer}" if place else f"#{self.pointer}"
         headline = printable(f"{place}: {self.message}" if place else self.message)
         return f"{headline}\n{self.excerpt}" if self.excerpt else headline
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
+import weakref
 from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +20,7 @@ from gramdec.pda.parser import Parser
 from gramdec.pda.patterns import compile_choices, compile_regex
 from gramdec.pda.sample import sample
 from gramdec.schema.compile import compile_schema, compile_schema_text
-from gramdec.schema.options import KeyOrder, SchemaOptions, Whitespace
+from gramdec.schema_options import KeyOrder, SchemaOptions, Whitespace
 from gramdec.syntax.detect import detect_format, listed_choices
 from gramdec.syntax.ebnf import EbnfReader
 from gramdec.syntax.gbnf import GbnfReader
@@ -38,13 +39,12 @@ class Grammar:
     """A set of texts. Immutable, independent of any tokenizer, safe to share between threads."""
 
     def __init__(self, automaton: Automaton) -> None:
-        """Use `load` or one of the `from_` methods."""
+        if not isinstance(automaton, Automaton):
+            raise GramdecError("make a grammar with Grammar.load or one of the from_ methods")
         self._automaton = automaton
         self._maskers: dict[Vocabulary, Masker] = {}
-
-    def __del__(self) -> None:
         # The caches are full of cycles, and would otherwise wait for the garbage collector.
-        self._automaton.cache.clear()
+        weakref.finalize(self, automaton.cache.clear).atexit = False
 
     @classmethod
     def load(

@@ -15,9 +15,8 @@ from textual.widgets import Footer, Input, Select, Static
 from gramdec.decode.options import Options, Strategy
 from gramdec.errors import GramdecError, GrammarError
 from gramdec.grammar import automaton_of
-from gramdec.text import line_and_column, printable
+from gramdec.text import printable
 
-from .json_pointer import offset_of
 from .panes.source import grammar_name
 from .player import Player
 from .saving import SaveDialog, is_bundled
@@ -78,7 +77,7 @@ class Editor(Screen[None]):
             options = self._options()
             grammar = await player.compile(text)
         except GramdecError as error:
-            self._show_error(error, box, text.text)
+            self._show_error(error, box)
             return
         self._say("")
         if grammar is not player.grammar:
@@ -117,19 +116,16 @@ class Editor(Screen[None]):
             whole = "whole " * (kind is int)
             raise GramdecError(f"{name} must be a {whole}number, not {field.value!r}") from None
 
-    def _show_error(self, error: GramdecError, box: TextBox, compiled: str) -> None:
+    def _show_error(self, error: GramdecError, box: TextBox) -> None:
         self._say(str(error))
         if not isinstance(error, GrammarError):
             return
         box.focus()
         if error.file != self._player.setup.grammar.file:
             return  # An imported file has lines of its own.
-        if error.line:
-            line, column = error.line, error.column or 1
-        elif error.pointer:
-            line, column = line_and_column(compiled, offset_of(error.pointer, compiled))
-        else:
+        if not error.line:
             return
+        line, column = error.line, error.column or 1
         location = box.clamp_visitable((line - 1, column - 1))
         box.move_cursor(location, center=True)
         box.mark_fault(location)

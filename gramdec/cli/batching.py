@@ -16,7 +16,7 @@ from gramdec.decode.options import Options
 from gramdec.decode.prompt import Prompt, with_system
 from gramdec.errors import GramdecError
 from gramdec.grammar import Grammar, compile_inline
-from gramdec.schema.options import SchemaOptions
+from gramdec.schema_options import SchemaOptions
 
 _BAR_WIDTH = 30
 _MOST_ERRORS_SHOWN = 10

@@ -1,5 +1,7 @@
 """What commands write: results to standard output, all else to standard error, and only as text."""
 
+import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -16,8 +18,13 @@ def write(text: str) -> None:
     """Byte for byte into a file or a pipe. A terminal gets control characters spelled out."""
     if sys.stdout.isatty():
         text = printable(text, keep="\n\t")
-    sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
-    sys.stdout.buffer.flush()
+    try:
+        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        # The reader has had enough. Python would otherwise complain while it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(128 + signal.SIGPIPE)
 
 
 def say(message: str) -> None:

@@ -22,7 +22,7 @@ from gramdec.errors import GramdecError
 from gramdec.grammar import Grammar, automaton_of, compile_source, find_source
 from gramdec.pda.automaton import Automaton
 from gramdec.pda.patterns import compile_choices
-from gramdec.schema.options import KeyOrder, SchemaOptions, Whitespace
+from gramdec.schema_options import KeyOrder, SchemaOptions, Whitespace
 from gramdec.syntax.source import Source
 from gramdec.text import encoding_of
 

@@ -13,7 +13,7 @@ from gramdec.grammar import Grammar, compile_source
 from gramdec.pda import explain
 from gramdec.pda.automaton import Automaton
 from gramdec.pda.parser import Parser, Position
-from gramdec.schema.options import SchemaOptions
+from gramdec.schema_options import SchemaOptions
 from gramdec.syntax.source import Source
 
 # The loop's ways, then a token that the user picked, and one outside the grammar under `observe`.

@@ -6,7 +6,6 @@ from typing import Protocol
 
 from gramdec import limits
 
-
 _DEFAULT_GC_THRESHOLDS = (700, 2000)  # Before Python 3.13, and since.
 _GC_THRESHOLD = 30_000
 

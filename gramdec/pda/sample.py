@@ -57,6 +57,11 @@ def _wander(parser: Parser, chance: random.Random, steps: int) -> tuple[Position
         nearest = ways[0][0]
         if not (inside or parser.is_complete(position)) and chance.random() < _PROGRESS:
             ways = [way for way in ways if way[0] == nearest]
+        # Where there is plenty of plain text to choose from, no code point is spelled out.
+        if any(len(set(group) & set(_VISIBLE)) > 8 for _, group in ways):
+            ways = [way for way in ways if way[1][0] < 0x80]
+        if text.endswith(b"\\"):
+            ways = [way for way in ways if way[1] != b"u"] or ways
         weights = [_weight(way[1], way[0] - nearest, options[way]) for way in ways]
         way = chance.choices(ways, weights)[0]
         following = options[way]
@@ -94,7 +99,7 @@ def _weight(group: bytes, detour: int, rules: Rules) -> float:
     elif best in _VISIBLE:
         weight = 0.1 if best == b"\\" else 1.0
     else:
-        weight = 0.3 if best in b" \n" else 0.001
+        weight = 0.3 if best in b" \n" else 0.1 if best >= b"\x80" else 0.001
     if all(rule.ignored for rule in rules):
         weight *= 0.02
     return weight if detour < 200 else weight * 1e-9

@@ -21,11 +21,11 @@ from gramdec.schema.languages import Words
 from gramdec.schema.literals import LiteralsRule
 from gramdec.schema.normalise import Normaliser
 from gramdec.schema.objects import ObjectRule
-from gramdec.schema.options import SchemaOptions
 from gramdec.schema.punctuation import punctuation
 from gramdec.schema.shapes import ArraySpec, NumberSpec, ObjectSpec, Spec, StringSpec, Term
 from gramdec.schema.strings import string_rule
 from gramdec.schema.values import NEVER, Container, Context, Value
+from gramdec.schema_options import SchemaOptions
 from gramdec.syntax import tree
 
 _CONSTANTS = ("null", "true", "false")

@@ -12,7 +12,8 @@ from gramdec.errors import GrammarError, LimitError, UnsupportedError
 from gramdec.pda.automaton import Automaton
 from gramdec.schema.build import Builder
 from gramdec.schema.document import Document
-from gramdec.schema.options import SchemaOptions
+from gramdec.schema.pointer import offset_of
+from gramdec.schema_options import SchemaOptions
 from gramdec.syntax.source import Source
 
 _MOST_WARNINGS = 20
@@ -70,11 +71,16 @@ def compile_schema_text(source: Source, options: SchemaOptions) -> Automaton:
     except RecursionError:
         raise LimitError(_TOO_DEEP, file=source.file, pointer="") from None
     except GrammarError as error:
-        error.file = source.file
+        if error.pointer is not None:
+            placed = source.error("", offset_of(error.pointer, source.text))
+            error.file, error.line, error.column = placed.file, placed.line, placed.column
+            error.excerpt = placed.excerpt
         raise
     keys = re.finditer(r'"([^"\\\n]*)"\s*:\s*\{', source.text)
     spans = {f".{key[1]}": key.span() for key in reversed(list(keys))}
-    warnings = tuple((source.file or "") + warning for warning in automaton.warnings)
+    warnings = tuple(
+        f"{source.file}: {text}" if source.file else text for text in automaton.warnings
+    )
     return replace(automaton, source=source, spans=spans, warnings=warnings)
 
 

@@ -65,6 +65,10 @@ class Subschema:
         identifier = self.value.get("id" if self.draft == 4 else "$id")
         return identifier if isinstance(identifier, str) else None
 
+    @property
+    def has_dropped_keyword(self) -> bool:
+        return any(p.rpartition("/")[0] == self.pointer for p in self.document.dropped)
+
     def error(
         self, keyword: str | None, message: str, kind: type[GrammarError] = GrammarError
     ) -> GrammarError:

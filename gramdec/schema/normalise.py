@@ -94,6 +94,8 @@ class Normaliser:
         passing = self._passes(place)
         if verdict:
             return self.algebra.meet(context, passing)
+        if place.has_dropped_keyword:  # Any value may fail that keyword.
+            return context
         apart: Shape = {}
         touched: Shape = {}
         for kind, specs in context.items():

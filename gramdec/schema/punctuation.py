@@ -6,7 +6,7 @@ from typing import Any
 
 from gramdec.pda.expression import lexical_rule
 from gramdec.pda.rule import Rule
-from gramdec.schema.options import Whitespace
+from gramdec.schema_options import Whitespace
 from gramdec.syntax.regex import read_regex
 from gramdec.syntax.source import Source
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+from collections import defaultdict
 from collections.abc import Callable, Iterator, KeysView, Mapping
 from itertools import count
 
@@ -88,7 +89,11 @@ def shortest_texts(start: State, most: int) -> list[bytes]:
         *_, text, state = heapq.heappop(frontier)
         edges, _, final, _ = state.moves or state.expand()
         texts += [text] * final
+        alike: dict[State, int] = defaultdict(int)
         for byte, target in edges.items():
+            alike[target] += 1
+            if alike[target] > most:  # Each of the others gives a text as short.
+                continue
             length = len(text) + 1
             entry = (length + target.distance, -length, next(serials), text + bytes([byte]), target)
             heapq.heappush(frontier, entry)

@@ -6,9 +6,9 @@ texts are compared, since a key or a unique item must not slip through in disgui
 
 from __future__ import annotations
 
-import json
 from collections import defaultdict
 from functools import lru_cache
+from json.encoder import encode_basestring
 
 from gramdec.pda import utf8
 from gramdec.pda.utf8 import Decoder
@@ -27,7 +27,7 @@ Targets = dict[Decoder | None, int]
 def canonical(text: str) -> bytes | None:
     """With both quotes. None for a string with a lone surrogate, which has no UTF-8."""
     try:
-        return json.dumps(text, ensure_ascii=False).encode()
+        return encode_basestring(text).encode()
     except UnicodeEncodeError:
         return None
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from gramdec.pda.cache import Cache
 from gramdec.pda.rule import Rule
-from gramdec.schema.options import SchemaOptions
 from gramdec.schema.punctuation import Punctuation
 from gramdec.schema.shapes import Shape, Term
+from gramdec.schema_options import SchemaOptions
 
 # The length of what has no text at all. Sums that reach it stay at or above it.
 NEVER = 1 << 400

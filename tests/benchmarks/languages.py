@@ -1,9 +1,4 @@
-"""Mask time along real Python files and long SQL queries, at the Llama 3 vocabulary.
-
-    python -m tests.benchmarks.languages
-
-It needs `tiktoken`, and Meta's `llama-models` for the tokenizer file (`--no-deps` is enough).
-"""
+"""Mask time along real Python files and long SQL queries, at the Llama 3 vocabulary."""
 
 import importlib.metadata
 import statistics
@@ -132,12 +127,3 @@ def measure(tokenizer):
                 "median_ms": statistics.median(times),
                 "slowest_ms": max(times),
             }
-
-
-if __name__ == "__main__":
-    for row in measure(llama3_tokenizer()):
-        print(
-            "{grammar:7}{text:17}{tokens:6} tokens  mean {mean_ms:.2f} ms"
-            "  median {median_ms:.2f} ms  slowest {slowest_ms:.0f} ms".format(**row),
-            flush=True,
-        )

@@ -4,7 +4,7 @@ import json
 import re
 from itertools import count
 
-_BETWEEN = re.compile(r"[\s,:\ufeff]*")
+_BETWEEN = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 
 

@@ -1,0 +1,156 @@
+import json
+import re
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from gramdec import Grammar
+from tests.support.models import Scripted, encode
+
+
+@pytest.fixture
+def scripted(monkeypatch, tokenizer):
+    """Makes `--model` a model that follows the script after a raw one-token prompt."""
+
+    def use(script):
+        monkeypatch.setattr(
+            "gramdec.decode.load.load", lambda *_, **__: (Scripted(script, 1), tokenizer)
+        )
+        assert len(encode("Hi")) == 1
+        return "run", "--raw", "--no-show-schema", "-p", "Hi"
+
+    return use
+
+
+def test_run_prints_the_result_alone(cli, scripted):
+    done = cli(*scripted('{"a": 1}'), "-g", "json")
+    assert (done.returncode, done.stdout) == (0, '{"a": 1}\n')
+    assert re.fullmatch(r"complete: 6 tokens, 0 rejected, .* tokens/s\n", done.stderr)
+
+
+@pytest.mark.parametrize(
+    ("flags", "code", "stdout", "remark"),
+    [
+        (["--max-tokens", "3"], 0, "[1]\n", "may be wrong"),
+        (["--max-tokens", "3", "--no-close"], 3, "[1,\n", "unfinished"),
+        (["--strategy", "observe"], 1, "[1, two]\n", "output:1:6: unexpected 'w'"),
+    ],
+)
+def test_exit_codes_follow_the_finish_reason(cli, scripted, flags, code, stdout, remark):
+    done = cli(*scripted("[1, two]"), "-g", "json", *flags)
+    assert (done.returncode, done.stdout) == (code, stdout) and remark in done.stderr
+
+
+def test_run_warns_when_the_prompt_fights_the_grammar(cli, scripted):
+    assert "fighting the grammar" in cli(*scripted("I would rather not say"), "-g", "date").stderr
+
+
+def test_only_the_answer_goes_to_standard_output(cli, scripted):
+    call = (*scripted("<think>Hm.</think>\nyes"), "--choice", "yes", "--choice", "no", "--think")
+    assert cli(*call).stdout == "yes\n"
+    fields = json.loads(cli(*call, "--json").stdout)
+    assert (fields["text"], fields["thinking"], fields["finish_reason"]) == (
+        "yes",
+        "Hm.",
+        "complete",
+    )
+
+
+@pytest.mark.parametrize("flags", [[], ["--aligned"], ["--aligned", "asap"]])
+def test_several_samples(cli, scripted, flags):
+    done = cli(*scripted("1"), "--regex", "[12]", *flags, "-n", "3", "--seed", "0")
+    assert (done.returncode, done.stdout) == (0, "1\n1\n1\n")
+
+
+def test_a_model_folder_a_system_prompt_and_standard_input(cli, model_folder, tmp_path):
+    (tmp_path / "s.json").write_text('{"enum": [["a", null]]}')
+    flags = ["--schema", "s.json", "--whitespace", "compact", "--system", "Be brief.", "-p", "-"]
+    assert cli("run", "-m", model_folder, *flags, stdin=b"Hello").stdout == '["a",null]\n'
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        ("run", "give one constraint"),
+        ("run -g json --regex a", "give one constraint"),
+        ("run -g missing.ebnf", "no such file"),
+        ("run -g json --temp -1", "temp must be"),
+        ("run -g json -m smollm2-135", "did you mean 'smollm2-135m'"),
+        ("run -g json -m .", "no config.json"),
+        ("run -g json --adapter-path nowhere", "holds no adapter"),
+        ("run -g json --aligned --top-k 3", "--top-k cannot be combined"),
+        ("run -g json --lenient", "need a schema"),
+        ("check -g json --start nope", "no rule 'nope'"),
+        ("check -g json missing.txt", "missing.txt: No such file"),
+        ("sample -g json -n 0", "-n"),
+        ("grammars jsn", "did you mean"),
+    ],
+)
+def test_a_wrong_call_exits_2_with_a_short_message(cli, call, words):
+    done = cli(*call.split())
+    assert (done.returncode, done.stdout) == (2, "") and words in done.stderr
+
+
+def test_check_explains_a_refusal(cli):
+    done = cli("check", "-g", "json", "-", stdin=b'{"a": [1,\n  2 \x1b]}')
+    assert done.returncode == 1
+    assert done.stdout.splitlines() == [
+        r"<stdin>:2:5: unexpected '\x1b'",
+        r"    2 \x1b]}",
+        "      ^",
+        "  inside:   root > value > object > member > value > array > ws",
+        '  expected: ",", "]" or whitespace',
+    ]
+
+
+@pytest.mark.parametrize(
+    "data", [b"yes\n", b"yes\r\n", b"\xef\xbb\xbfyes", "yes\r\n".encode("utf-16")]
+)
+def test_check_forgives_what_editors_add_and_says_so(cli, data):
+    done = cli("check", "-g", "yes-no", "-", stdin=data)
+    assert done.returncode == 0 and done.stdout.startswith("<stdin>: ok (")
+    assert cli("check", "-g", "yes-no", "--exact", "-", stdin=data).returncode == 1
+
+
+def test_check_alone_checks_the_grammar(cli, tmp_path):
+    (tmp_path / "g").write_text('root ::= "a"\nspare ::= "b"')
+    done = cli("check", "-g", "g")
+    assert (done.returncode, done.stderr) == (0, "warning: g:2:1: rule 'spare' is never used\n")
+
+
+def test_sample_repeats_with_a_seed(cli):
+    expected = [Grammar.load("date").sample(seed) for seed in (7, 8)]
+    assert cli("sample", "-g", "date", "-n", "2", "--seed", "7").stdout.split() == expected
+
+
+def test_listings_and_version(cli):
+    assert re.search(r"^yes-no\.ebnf +\"yes\" or \"no\"\.$", cli("grammars").stdout, re.MULTILINE)
+    assert re.search(r"Qwen3-1\.7B-4bit .*untested", cli("models").stdout)
+    assert re.fullmatch(r"gramdec \d+\.\d+\.\d+\n", cli("--version").stdout)
+
+
+def test_check_loads_neither_mlx_nor_a_model():
+    command = [sys.executable, "-X", "importtime", "-m", "gramdec", "check", "-g", "json"]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "gramdec.grammar" in imported
+    assert not re.search(r"\| +(mlx|numpy|transformers|textual|fastapi)\b", imported)
+
+
+@pytest.mark.parametrize("interruption", ["closed pipe", "ctrl-c"])
+def test_run_stops_quietly(model_folder, interruption):
+    flags = ["-m", model_folder, "--regex", "[a-z ]{99999}", "--max-tokens", "999999", "-p", "Hi"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "gramdec", "run", *flags],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        assert process.stdout.read(1)
+        if interruption == "ctrl-c":
+            process.send_signal(signal.SIGINT)
+        else:
+            process.stdout.close()
+        assert process.stderr.read() == b""
+        assert process.wait() == (130 if interruption == "ctrl-c" else 141)
