@@ -16,8 +16,9 @@ from gramdec.pda.parser import DEAD
 _LONGEST_DRAFT = 12
 # A fed position is not free: a token is fed if it and all before it are at least this likely.
 _WORTH_FEEDING = 0.5
-_PRIORS = {Basis.FORCED: 0.95, Basis.HABIT: 0.85, Basis.LIKELY: 0.7}
-_PRIOR_AT_EDGE = 0.55
+_PRIORS = {Basis.FORCED: 0.98, Basis.HABIT: 0.92, Basis.LIKELY: 0.75, Basis.UNTRIED: 0.4}
+# For a forecast's last token, which what follows may well join.
+_PRIORS_AT_EDGE = {"choice": 0.65, "free": 0.85}
 # By how many of the latest tokens stand in the prompt, and then for the rest of a copy.
 _PRIORS_OF_COPY = {2: 0.45, 3: 0.6, 4: 0.75}
 _PRIOR_WITHIN_COPY = 0.75
@@ -50,9 +51,9 @@ class Drafter:
     def draft(self, width: int) -> list[int]:
         """Tokens below `width` that may follow the generation's history."""
         generation = self._generation
-        self._learn()
         if not generation.is_constrained:
             return []
+        self._learn()
         guesses = self._from_grammar() or self._from_prompt()
         self._awaited = deque(guesses)
         draft: list[int] = []
@@ -79,16 +80,17 @@ class Drafter:
 
     def _from_grammar(self) -> list[_Guess]:
         generation = self._generation
-        text, bases, is_open = self._forecaster.forecast(generation.position)
+        text, bases, then = self._forecaster.forecast(generation.position)
         tokens = self._tokenise(text) if text else []
         lengths = [len(generation.masker.vocabulary[token]) for token in tokens]
         guesses = []
         for token, length, end in zip(tokens, lengths, accumulate(lengths), strict=True):
             basis = max(bases[end - length : end])
-            if end == len(text) and is_open:  # What follows may well join this token.
-                guesses.append(_Guess(token, ("edge", token), _PRIOR_AT_EDGE))
-            else:
+            if end < len(text):
                 guesses.append(_Guess(token, basis, _PRIORS[basis]))
+            elif then != "end":  # After a sentence's last token, no logits are needed.
+                prior = min(_PRIORS[basis], _PRIORS_AT_EDGE[then])
+                guesses.append(_Guess(token, (then, basis, token), prior))
         return guesses
 
     def _tokenise(self, text: bytes) -> list[int]:

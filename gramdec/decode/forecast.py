@@ -1,6 +1,7 @@
 """The text that a grammar forces or suggests next, in the model's own spacing so far."""
 
 from enum import IntEnum
+from typing import Literal, NamedTuple
 
 from gramdec.pda.parser import DEAD, Parser, Position
 
@@ -17,28 +18,40 @@ class Basis(IntEnum):
     FORCED = 0
     HABIT = 1
     LIKELY = 2
+    UNTRIED = 3  # Spacing, before the model has shown any.
+
+
+class Forecast(NamedTuple):
+    text: bytes
+    bases: list[Basis]
+    # What comes after the text: nothing at all, a choice of a few things, or anything.
+    then: Literal["end", "choice", "free"]
 
 
 class Spacing:
     """The whitespace that the model puts between two marks. It assumes brackets, as in JSON."""
 
     def __init__(self) -> None:
-        self._gaps: dict[tuple[int | None, bool], tuple[bytes, int]] = {}
+        self._gaps: dict[int | None, bytes] = {}  # By the mark before; None for before a closer.
         self._indent = b""
+
+    @property
+    def is_unknown(self) -> bool:
+        return not self._gaps
 
     def note(self, before: int, gap: bytes, after: int, depth: int) -> None:
         closes = after in b"}]"
-        self._gaps[None if closes else before, closes] = gap, depth - closes
+        self._gaps[None if closes else before] = gap
         if b"\n" in gap and depth - closes > 0:
             indent = gap.rpartition(b"\n")[2]
             self._indent = indent[: len(indent) // (depth - closes)]
 
     def gap(self, before: int, after: int | None, depth: int) -> bytes:
         closes = after is not None and after in b"}]"
-        known = self._gaps.get((None if closes else before, closes))
-        if known is None and self._indent and (closes or before in b"{[,"):
-            known = b"\n", 0
-        gap = known[0] if known else b" " * (before in b":," and not closes)
+        gap = self._gaps.get(None if closes else before)
+        if gap is None:
+            breaks_line = self._indent and (closes or before in b"{[,")
+            gap = b"\n" if breaks_line else b" " * (before in b":," and not closes)
         if b"\n" in gap and self._indent:
             return gap.rpartition(b"\n")[0] + b"\n" + self._indent * (depth - closes)
         return gap
@@ -61,20 +74,20 @@ class Forecaster:
             else:
                 if choices is not None and (self._gap or choices >= _BLANKS):
                     self._spacing.note(self._last, self._gap, byte, self._depth)
+                if choices is not None:
                     self._depth += _DEPTH_CHANGE.get(byte, 0)
                 self._last, self._gap = byte, b""
             self._position = self._parser.step(self._position, byte)
         self._read = len(text)
 
-    def forecast(self, position: Position) -> tuple[bytes, list[Basis], bool]:
-        """The text, the basis of each byte, and whether the sentence can go on after it."""
+    def forecast(self, position: Position) -> Forecast:
         parser = self._parser
         text, bases = bytearray(), list[Basis]()
         last, written_gap, depth = self._last, self._gap, self._depth
         while len(text) < _LONGEST_FORECAST and not parser.is_complete(position):
             choices = self._choices(position)
             if choices is None:
-                break
+                return Forecast(bytes(text), bases, "free")
             has_gap = choices >= _BLANKS
             byte, basis = self._next_byte(position, choices - _BLANKS if has_gap else choices)
             piece = b""
@@ -84,16 +97,16 @@ class Forecaster:
             reasons = [Basis.HABIT] * len(piece)
             if byte is not None:
                 piece, last, written_gap = piece + bytes([byte]), byte, b""
-                reasons.append(basis)
-                depth += _DEPTH_CHANGE.get(byte, 0) * has_gap
+                reasons.append(Basis.UNTRIED if has_gap and self._spacing.is_unknown else basis)
+                depth += _DEPTH_CHANGE.get(byte, 0)
             position = parser.jump(position, piece)
             if position is DEAD:
-                return bytes(text), bases, True
+                return Forecast(bytes(text), bases, "choice")
             text += piece
             bases += reasons
             if byte is None:
                 break
-        return bytes(text), bases, not parser.is_complete(position)
+        return Forecast(bytes(text), bases, "choice" if parser.readers(position) else "end")
 
     def _choices(self, position: Position) -> set[int] | None:
         choices: set[int] = set()

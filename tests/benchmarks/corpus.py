@@ -2,11 +2,21 @@
 
 import json
 import random
+import re
 import string
 from pathlib import Path
 
-NOUNS = ["account", "address", "amount", "author", "branch", "budget", "category", "channel", "city", "code", "colour", "comment", "country", "currency", "customer", "deadline", "device", "discount", "event", "format", "group", "invoice", "label", "language", "level", "licence", "message", "method", "note", "order", "owner", "payment", "period", "priority", "product", "project", "reason", "region", "report", "role", "route", "score", "sensor", "service", "size", "source", "status", "summary", "target", "task", "title", "version"]
-WORDS = ["the", "a", "new", "late", "small", "shared", "first", "blue", "sent", "needs", "review", "before", "after", "café", "naïve"]
+NOUNS = re.findall(
+    r"\w+",
+    """account address amount author branch budget category channel city code colour comment
+    country currency customer deadline device discount event format group invoice label
+    language level licence message method note order owner payment period priority product
+    project reason region report role route score sensor service size source status summary
+    target task title version""",
+)
+WORDS = re.findall(
+    r"\w+", "the a new late small shared first blue sent needs review before after café naïve"
+)
 
 
 def _words(chance, most):
