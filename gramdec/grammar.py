@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from gramdec.bundled import bundled_grammars, find_bundled
 from gramdec.errors import GramdecError, GrammarError, GrammarWarning
 from gramdec.pda.automaton import Automaton, compile_rules, suggestion
-from gramdec.pda.cache import Cache
+from gramdec.pda.cache import Cache, collect_garbage_less_often
 from gramdec.pda.explain import Verdict, encoded, judge
 from gramdec.pda.handwritten import HandwrittenRule
 from gramdec.pda.parser import Parser
@@ -41,6 +41,7 @@ class Grammar:
     def __init__(self, automaton: Automaton) -> None:
         if not isinstance(automaton, Automaton):
             raise GramdecError("make a grammar with Grammar.load or one of the from_ methods")
+        collect_garbage_less_often()
         self._automaton = automaton
         self._maskers: dict[Vocabulary, Masker] = {}
         # The caches are full of cycles, and would otherwise wait for the garbage collector.
@@ -143,6 +144,8 @@ def masker_of(grammar: Grammar, vocabulary: Vocabulary) -> Masker:
 
 
 def find_source(path: str | os.PathLike[str]) -> Source:
+    if not isinstance(path, str | os.PathLike):
+        raise GrammarError(f"expected a grammar's path, not {type(path).__name__}")
     name = os.fspath(path)
     if os.path.exists(name) and not os.path.isdir(name):
         return read_source(Path(name))

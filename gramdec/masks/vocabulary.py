@@ -11,7 +11,6 @@ from weakref import WeakKeyDictionary
 
 from gramdec.errors import GramdecError
 from gramdec.masks.tables import Tables
-from gramdec.pda.cache import collect_garbage_less_often
 
 _BYTE_PIECE = re.compile(r"<0x([0-9A-Fa-f]{2})>")
 # Some tokenizers do not flag markers such as <think> and <tool_call> as special.
@@ -25,7 +24,6 @@ class Vocabulary:
 
     def __init__(self, tokens: Sequence[bytes], end_tokens: Iterable[int]) -> None:
         self.end_tokens = frozenset(token for token in end_tokens if 0 <= token < len(tokens))
-        collect_garbage_less_often()
         self._tokens = list(tokens)
         for token in self.end_tokens:
             self._tokens[token] = b""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
+from gramdec.errors import GramdecError
 from gramdec.pda.completion import next_bytes
 from gramdec.pda.frames import Caller, Frame
 from gramdec.pda.parser import DEAD, Parser, Position
@@ -27,6 +28,8 @@ class Verdict:
 
 
 def encoded(text: str | bytes) -> bytes:
+    if not isinstance(text, str | bytes | bytearray):
+        raise GramdecError(f"expected a text as str or bytes, not {type(text).__name__}")
     # A lone surrogate becomes bytes that no character class matches.
     return text.encode(errors="surrogatepass") if isinstance(text, str) else bytes(text)
 

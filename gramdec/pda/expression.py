@@ -19,6 +19,9 @@ _START: Items = frozenset()
 
 
 class ExpressionRule(Rule[Items]):
+    # Left to the parser, each empty round of `x{1,900000}` would be a parse of its own.
+    passes_nullable_calls = True
+
     def __init__(self, cache: Cache, name: str | None, body: Expr = EMPTY) -> None:
         """Rules that call each other get their `body` and `min_length` once they all exist."""
         super().__init__(_START, cache, name)

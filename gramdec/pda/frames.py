@@ -85,21 +85,22 @@ class Frames:
     def resolve(self, calls: Calls) -> dict[Rule[Any], Frame]:
         """The frame of each rule that was called at one position."""
         frames: dict[Rule[Any], Frame] = {}
-        while calls:
-            waiting: Calls = {}
-            for rule, callers in calls.items():
-                known: list[Caller] = []
-                for state, below in callers:
-                    frame = below if isinstance(below, Frame) else frames.get(below)
-                    if frame is None:
-                        waiting[rule] = callers
-                        break
-                    known += frame.callers if state is TAIL else [(state, frame)]
-                else:
-                    frames[rule] = self.frame(frozenset(known))
-            if len(waiting) == len(calls):
-                return frames | self._cycle(waiting, frames)
-            calls = waiting
+        waiting: dict[Rule[Any], list[Rule[Any]]] = {}
+        todo = list(calls)
+        for rule in todo:
+            known: list[Caller] = []
+            for state, below in calls[rule]:
+                frame = below if isinstance(below, Frame) else frames.get(below)
+                if frame is None:
+                    assert isinstance(below, Rule)
+                    waiting.setdefault(below, []).append(rule)
+                    break
+                known += frame.callers if state is TAIL else [(state, frame)]
+            else:
+                frames[rule] = self.frame(frozenset(known))
+                todo += waiting.pop(rule, ())
+        if waiting:
+            frames |= self._cycle({r: c for r, c in calls.items() if r not in frames}, frames)
         return frames
 
     def _cycle(self, calls: Calls, outer: dict[Any, Frame]) -> dict[Rule[Any], Frame]:

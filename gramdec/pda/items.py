@@ -35,15 +35,35 @@ def _covers(first: Counters, second: Counters) -> bool:
     return all(a[0] <= b[0] and a[1] >= b[1] for a, b in zip(first, second, strict=True))
 
 
+def _joined(first: Counters, second: Counters) -> Counters | None:
+    """Counters that allow just what either does, if there are such."""
+    if _covers(first, second) or _covers(second, first):
+        return first if _covers(first, second) else second
+    (index, *others) = (i for i, (a, b) in enumerate(zip(first, second, strict=True)) if a != b)
+    lower, upper = sorted([first[index], second[index]])
+    if others or lower[1] + 1 < upper[0]:
+        return None
+    return (*first[:index], (lower[0], max(lower[1], upper[1])), *first[index + 1 :])
+
+
 def strongest(items: list[Item]) -> list[Item]:
-    """Drop each item that another one covers, so that ambiguous counting stays small."""
-    kept: dict[tuple[Node, Any], list[Counters]] = {}
+    """Join the items that differ only in their counts, so that ambiguous counting stays small."""
+    groups: dict[tuple[Node, Any], set[Counters]] = defaultdict(set)
     for node, progress, counters in items:
-        rivals = kept.setdefault((node, progress), [])
-        if not any(_covers(rival, counters) for rival in rivals):
-            rivals[:] = [rival for rival in rivals if not _covers(counters, rival)]
-            rivals.append(counters)
-    return [(node, progress, c) for (node, progress), rivals in kept.items() for c in rivals]
+        groups[node, progress].add(counters)
+    kept: list[Item] = []
+    for (node, progress), group in groups.items():
+        rivals: list[Counters] = []
+        for counters in sorted(group):
+            apart = []
+            for rival in rivals:
+                if (both := _joined(rival, counters)) is None:
+                    apart.append(rival)
+                else:
+                    counters = both
+            rivals = [*apart, counters]
+        kept += [(node, progress, counters) for counters in rivals]
+    return kept
 
 
 def unfold(items: Iterable[Item]) -> list[Item]:
@@ -75,6 +95,8 @@ def unfold(items: Iterable[Item]) -> list[Item]:
                 todo.append((node.body, 0, (*counters[:-1], left)))
         else:
             ready.append(item)
+            if isinstance(node, nfa.Invoke) and node.call.rule.nullable:
+                todo.append((node.next, 0, counters))
     return ready
 
 

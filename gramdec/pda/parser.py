@@ -206,7 +206,7 @@ class Parser:
                     called[rule] = [(resume, frame)]
                     if not rule.contextual:
                         todo.append((rule.start, rule))
-                if rule.nullable:
+                if rule.nullable and not state.rule.passes_nullable_calls:
                     todo.append((resume, frame))
             # A rule called just now returns by being nullable, above.
             if final and isinstance(frame, Frame):

@@ -84,6 +84,8 @@ class Rule(Generic[Key]):
     lexical = False
     # A contextual rule is lexical and starts in `entry(...)`, which sees what else is expected.
     contextual = False
+    # Whether a state's moves already include those that follow its calls to nullable rules.
+    passes_nullable_calls = False
     # Where `masks` keeps a lexical rule's transitions as an array, so that they go with the rule.
     matrix: Any = None
     # It reads text that may stand anywhere and means nothing, so samples hold little of it.

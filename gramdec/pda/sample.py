@@ -2,6 +2,7 @@
 
 import random
 from collections import defaultdict
+from functools import lru_cache
 from typing import Any
 
 from gramdec import limits
@@ -16,6 +17,8 @@ _ATTEMPTS = 5
 # and of heading for the end, without which a walk would never get out of its first expression.
 _STOP, _LEAVE, _PROGRESS = 0.08, 0.5, 0.3
 _STOP_AT_BLANKS = 0.6
+# Inside one lexical rule, the chance of heading for its end rises to certainty over so many bytes.
+_LONGEST_RUN = 24
 
 Rules = set[Rule[Any]]
 
@@ -44,6 +47,7 @@ def _wander(parser: Parser, chance: random.Random, steps: int) -> tuple[Position
     """A lexical rule once entered is followed through, or a name would swallow every keyword."""
     position, text = parser.start, bytearray()
     following: Rules = set()
+    lingered = 0
     for _ in range(steps):
         inside = _still_inside(position, following, may_leave=chance.random() < _LEAVE)
         options: dict[tuple[int, bytes], Rules] = defaultdict(set)
@@ -55,7 +59,11 @@ def _wander(parser: Parser, chance: random.Random, steps: int) -> tuple[Position
             break
         ways = sorted(options)
         nearest = ways[0][0]
-        if not (inside or parser.is_complete(position)) and chance.random() < _PROGRESS:
+        lingered = lingered + 1 if inside else 0
+        hurry = (
+            lingered / _LONGEST_RUN if inside else _PROGRESS * (not parser.is_complete(position))
+        )
+        if chance.random() < hurry:
             ways = [way for way in ways if way[0] == nearest]
         # Where there is plenty of plain text to choose from, no code point is spelled out.
         if any(len(set(group) & set(_VISIBLE)) > 8 for _, group in ways):
@@ -84,6 +92,7 @@ def _still_inside(position: Position, rules: Rules, may_leave: bool) -> list[Par
     return parses
 
 
+@lru_cache(maxsize=4096)
 def _nicest(group: bytes) -> list[int]:
     for wanted in (bytes.isalnum, _VISIBLE.__contains__, b" \n".__contains__):
         if found := [byte for byte in group if wanted(bytes([byte]))]:

@@ -17,6 +17,7 @@ from gramdec.schema import keywords, lengths, numbers, spelling
 from gramdec.schema.algebra import ExplosionError
 from gramdec.schema.arrays import ArrayRule, UniqueArrayRule
 from gramdec.schema.document import Document, Subschema
+from gramdec.schema.drafts import active_keywords
 from gramdec.schema.languages import Words
 from gramdec.schema.literals import LiteralsRule
 from gramdec.schema.normalise import Normaliser
@@ -47,7 +48,11 @@ class Builder:
 
     @property
     def warnings(self) -> list[str]:
-        return list(self._normaliser.warnings)
+        root, warnings = self._document.root, list(self._normaliser.warnings)
+        # An example document, or a request's wrapper around the schema, given by mistake.
+        if isinstance(root.value, dict) and root.value and not active_keywords(root, {}):
+            warnings.append(str(root.error(None, "no keyword constrains it, so any JSON fits")))
+        return warnings
 
     def build(self) -> Rule[Any]:
         root = self._value(keywords.term(self._document.root))

@@ -1,5 +1,8 @@
 """Which of a subschema's keywords apply, given its draft."""
 
+import difflib
+from functools import lru_cache
+
 from gramdec.schema.document import Subschema
 from gramdec.schema.keywords import PLAIN_KEYWORDS
 
@@ -17,6 +20,14 @@ _SINCE = {
 }
 
 
+@lru_cache(maxsize=4096)
+def _meant(name: str) -> str | None:
+    """The keyword that a name looks like a misspelling of."""
+    known = {keyword.lower(): keyword for keyword in (*_SINCE, "minContains", "maxContains")}
+    nearest = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.86)
+    return known[nearest[0]] if nearest and name not in known.values() else None
+
+
 def active_keywords(place: Subschema, warnings: dict[str, None]) -> list[str]:
     """In the order written. Those that the draft itself ignores are added to `warnings`."""
     if isinstance(place.value, bool):
@@ -24,6 +35,9 @@ def active_keywords(place: Subschema, warnings: dict[str, None]) -> list[str]:
     if not isinstance(place.value, dict):
         raise place.error(None, "a schema must be an object, true or false")
     keywords = [keyword for keyword in place.value if keyword in _SINCE]
+    for keyword in filter(_meant, place.value):
+        doubt = f"is no keyword, so it has no effect; did you mean '{_meant(keyword)}'?"
+        warnings[str(place.error(keyword, doubt))] = None
     if dropped := place.document.dropped:
         keywords = [keyword for keyword in keywords if f"{place.pointer}/{keyword}" not in dropped]
     if place.draft == 2020:

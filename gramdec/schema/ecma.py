@@ -39,6 +39,9 @@ _MEMBER = re.compile(rf"{_ESCAPE}|.", re.DOTALL)
 
 
 def python_spelling(pattern: str, wide: bool) -> str:
+    flags = "".join(re.findall(r"(?<!\\)\(\?([a-zA-Z-]+)[:)]", pattern))
+    if set(flags) - set("i-") or (flags and not pattern.isascii()):
+        raise UnsupportedError("uses inline flags; only (?i) in an ASCII pattern is supported")
     return _PIECE.sub(lambda piece: _piece(piece[0], wide), pattern)
 
 

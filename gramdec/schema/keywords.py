@@ -4,6 +4,7 @@ Every function takes the subschema, the keyword and a verdict: True for the valu
 keyword, False for those that fail it.
 """
 
+import sys
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
@@ -82,6 +83,8 @@ def _number(place: Subschema, keyword: str) -> Fraction:
     value = place.value[keyword]
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise place.error(keyword, "must be a number")
+    if abs(value) > sys.float_info.max:
+        raise refusal(place, keyword, "beyond the range of a double")
     return exactly(value)
 
 

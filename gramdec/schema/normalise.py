@@ -9,7 +9,7 @@ from typing import Any
 
 from gramdec.errors import LimitError
 from gramdec.schema import keywords, lengths
-from gramdec.schema.algebra import Algebra, ExplosionError
+from gramdec.schema.algebra import Algebra, ExplosionError, possible_overlaps
 from gramdec.schema.document import Subschema
 from gramdec.schema.drafts import REFERENCES, active_keywords
 from gramdec.schema.keywords import PLAIN_KEYWORDS, branches_of, given, only
@@ -104,6 +104,7 @@ class Normaliser:
                 (touched if overlaps else apart).setdefault(kind, []).append(spec)
         if not touched or place.value is True:
             return apart
+        self.algebra.spend(30)
         failing = (self._apply(touched, place, k, False) for k in self._keywords(place))
         return self.algebra.join([apart, *map(self.algebra.pruned, failing)])
 
@@ -175,12 +176,13 @@ class Normaliser:
     def _one_of(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:
         branches = branches_of(place, keyword)
         cases = [] if verdict else [self._each(context, branches, False)]
-        for index, branch in enumerate(branches):
-            passing = self._restrict(context, branch, True)
+        for index, rivals in enumerate(possible_overlaps([self._passes(b) for b in branches])):
+            passing = self._restrict(context, branches[index], True)
             if verdict:
-                cases.append(self._each(passing, branches[:index] + branches[index + 1 :], False))
+                cases.append(self._each(passing, [branches[i] for i in rivals], False))
             else:
-                cases.append(self.algebra.pruned(self._some(passing, branches[index + 1 :], True)))
+                later = [branches[i] for i in rivals if i > index]
+                cases.append(self.algebra.pruned(self._some(passing, later, True)))
         return self.algebra.join(cases)
 
     def _not(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:

@@ -37,6 +37,17 @@ def test_a_large_bound_costs_only_what_the_text_needs(body):
     assert max(len(state.key) for p in positions for state, _, _ in p.parses) < 5
 
 
+def test_an_exact_count_of_an_ambiguous_body_stays_small():
+    grammar = Grammar.from_text('root ::= ("a" | "aa"){1000}')
+    assert [grammar.accepts("a" * n) for n in (999, 1000, 2000, 2001)] == [False, True, True, False]
+    assert max(len(key) for key in automaton_of(grammar).start._states) < 5
+
+
+def test_empty_rounds_of_a_recursive_body_are_not_counted_out():
+    positions = positions_along('root ::= x{1,900000}\nx ::= "a"? | "(" root ")"', "a(a())" * 50)
+    assert max(len(position.parses) for position in positions) == 1
+
+
 def test_a_bound_is_exact():
     grammar = Grammar.from_text('root ::= ("a" | "bb"){3,3000}')
     assert [grammar.accepts("a" * n) for n in (2, 3, 3000, 3001)] == [False, True, True, False]

@@ -75,6 +75,8 @@ def test_the_stack_shows_the_path():
         ({"properties": {"a": {"$ref": "https://example.org/a.json"}}}, "/properties/a/$ref"),
         ({"items": {"pattern": r"(a)\1"}}, "/items/pattern"),
         ({"patternProperties": {"(?<=a)b": False}, "type": "object"}, "/patternProperties"),
+        ({"not": {"pattern": "(?s)^a.$"}}, "/not/pattern"),
+        ({"minimum": 10**400}, "/minimum"),
         ({"items": {"type": "object"}, "uniqueItems": True}, "/uniqueItems"),
         ({"not": {"format": "regex"}, "type": "string", "minLength": 0}, "/not/format"),
     ],
@@ -143,6 +145,23 @@ def test_a_keyword_that_the_draft_ignores_warns():
             {"$schema": "http://json-schema.org/draft-04/schema", "const": 1}
         )
     assert grammar.accepts("2")
+
+
+@pytest.mark.parametrize(
+    ("schema", "words"),
+    [
+        ({"type": "string", "maxLenght": 3}, "did you mean 'maxLength'"),
+        ({"name": "Tom"}, "any JSON"),
+    ],
+)
+def test_a_schema_that_says_less_than_it_seems_to_warns(schema, words):
+    with pytest.warns(GrammarWarning, match=words):
+        Grammar.from_schema(schema)
+
+
+def test_a_one_of_of_many_constants_is_cheap_and_still_exactly_one():
+    grammar = Grammar.from_schema({"oneOf": [{"const": f"v{n}"} for n in [*range(3000), 7]]})
+    assert [grammar.accepts(text) for text in ('"v2999"', '"v7"')] == [True, False]
 
 
 def test_explosions_stop_at_a_named_limit():

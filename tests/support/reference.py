@@ -9,7 +9,7 @@ ALPHABET = "abé"
 NAMES = ["root", "one", "two"]
 TEXTS = ["".join(t) for n in range(5) for t in itertools.product(ALPHABET, repeat=n)]
 
-_BOUNDS = [(0, 1), (0, None), (1, None), (2, 2), (1, 3), (0, 7), (2, None)]
+_BOUNDS = [(0, 1), (0, None), (1, None), (2, 2), (1, 3), (0, 7), (2, None), (3, 3)]
 _atoms = st.one_of(
     st.tuples(st.just("text"), st.text(ALPHABET, max_size=2)),
     st.tuples(st.just("class"), st.sampled_from(["ab", "bé"])),
