@@ -99,16 +99,32 @@ class Parser:
 
     def feed(self, position: Position, data: bytes) -> tuple[Position, int]:
         """Read as much as the grammar allows: the position reached, and the bytes that it took."""
-        for offset, byte in enumerate(data):
-            after = position.after_byte.get(byte) or self.step(position, byte)
+        offset = 0
+        while offset < len(data):
+            after, end = position.after_byte.get(data[offset]), offset + 1
+            if after is None:
+                after, end = self._skim(position, data, offset) or (None, end)
+                after = after or self.step(position, data[offset])
             if after is DEAD:
-                return position, offset
-            position = after
-        return position, len(data)
+                break
+            position, offset = after, end
+        return position, offset
+
+    def _skim(self, position: Position, data: bytes, offset: int) -> tuple[Position, int] | None:
+        """Take a whole run at once, where a counter would make a new state for each byte."""
+        parses, ends = [], set()
+        for state, frame, guards in position.parses:
+            if guards or not (skimmed := state.rule.skim(state.key, data, offset)):
+                return None
+            parses.append((skimmed[0], frame, guards))
+            ends.add(skimmed[1])
+        return (self.position(frozenset(parses)), ends.pop()) if len(ends) == 1 else None
 
     def jump(self, position: Position, data: bytes) -> Position:
         """Read all of a short text or give DEAD, making no position for a byte inside a rule."""
         self.trim()
+        if skimmed := self._skim(position, data, 0):
+            position, data = skimmed[0], data[skimmed[1] :]
         parses: list[Parse] = []
         for byte in data:
             for state, _, _ in parses:

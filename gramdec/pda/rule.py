@@ -124,6 +124,10 @@ class Rule(Generic[Key]):
         """What this state adds to the parse stack that users see."""
         return (self.name,) if self.name else ()
 
+    def skim(self, key: Key, data: bytes, start: int) -> tuple[State, int] | None:
+        """The state and offset after a run of bytes that only count, passing no final state."""
+        return None
+
     def likely_byte(self, key: Key) -> int | None:
         """A guess at what comes next where there is a choice, for drafts."""
         return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from functools import lru_cache
 
@@ -15,6 +16,7 @@ from gramdec.schema.shapes import StringSpec
 from gramdec.syntax.charset import Charset
 
 QUOTE = ord('"')
+_UNESCAPED_RUN = re.compile(rb'[^"\\\x00-\x1f]+')
 _LONGEST_SURVEY = 500
 
 # What is left of the string: its language, and the fewest and most characters.
@@ -71,6 +73,15 @@ class _Contents(Rule[Key]):
         narrowest = min(_width(chars) for chars, _ in language.branches)
         return 1 + _shortest_spelling(language) + padding * narrowest
 
+    def skim(self, key: Key, data: bytes, start: int) -> tuple[State, int] | None:
+        if not isinstance(key, tuple) or key[0] is not ALL or key[1:] == (0, None):
+            return None
+        _, least, most = key
+        run = _UNESCAPED_RUN.match(data, start)
+        text = _valid_start(run[0])[:most] if run else ""
+        rest = ALL, max(least - len(text), 0), None if most is None else most - len(text)
+        return (self.state(rest), start + len(text.encode())) if text else None
+
     def likeness(self, key: Key, horizon: int) -> Likeness | None:
         if not isinstance(key, tuple):
             return None
@@ -88,6 +99,13 @@ class _Contents(Rule[Key]):
             return None
         depth = most - slack
         return Likeness(self.state((language, least, None)), depth if depth < horizon else None)
+
+
+def _valid_start(data: bytes) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        return data[: error.start].decode()
 
 
 def _width(chars: Charset) -> int:

@@ -63,6 +63,15 @@ def test_large_schemas_stay_small():
     assert len(grammar._parser._positions) < 5000
 
 
+def test_a_long_bounded_string_is_counted_exactly_and_in_few_steps():
+    grammar = Grammar.from_schema({"minLength": 69_999, "maxLength": 70_000})
+    texts = ['"' + "é" * 500 + r"\n" + "a" * (n - 501) + '"' for n in range(69_998, 70_002)]
+    assert list(map(grammar.accepts, texts)) == [False, True, True, False]
+    assert grammar.check(texts[3]).offset == 70_002
+    assert not grammar.accepts(texts[1].encode().replace(b"\xa9", b"\xff", 1))
+    assert len(grammar._parser._positions) < 50
+
+
 def test_the_stack_shows_the_path():
     schema = {"properties": {"pets": {"items": {"properties": {"name": {"type": "string"}}}}}}
     stack = Grammar.from_schema(schema).check('{"pets": [{"name": "To').stack
