@@ -21,7 +21,7 @@ from gramdec.pda.patterns import compile_choices, compile_regex
 from gramdec.pda.sample import sample
 from gramdec.schema.compile import compile_schema, compile_schema_text
 from gramdec.schema_options import KeyOrder, SchemaOptions, Whitespace
-from gramdec.syntax.detect import detect_format, listed_choices
+from gramdec.syntax.detect import detect_format, listed_choices, without_blank_lines
 from gramdec.syntax.ebnf import EbnfReader
 from gramdec.syntax.gbnf import GbnfReader
 from gramdec.syntax.source import Source, read_source
@@ -182,9 +182,8 @@ def compile_source(
 
             return compile_lark(plain, start, read_files=read_files)
         case "regex":
-            # An editor's final newline is no part of the pattern.
             return compile_regex(
-                Source(plain.text.strip("\n"), plain.file) if source.file else source
+                Source(without_blank_lines(plain.text), plain.file) if source.file else source
             )
         case "choices":
             if (strings := listed_choices(plain.text)) is None:

@@ -16,7 +16,7 @@ from gramdec.schema.shapes import StringSpec
 from gramdec.syntax.charset import Charset
 
 QUOTE = ord('"')
-_UNESCAPED_RUN = re.compile(rb'[^"\\\x00-\x1f]+')
+_UNESCAPED_RUN = re.compile(rb'[^"\\\x00-\x1f]{1,1024}')
 _LONGEST_SURVEY = 500
 
 # What is left of the string: its language, and the fewest and most characters.

@@ -11,6 +11,7 @@ _OPENINGS = {
     "ebnf": rf"[^\W\d][\w-]*+{_COMMENTS}=",
     "lark": r"%(?:import|ignore|declare|extend|override)\b"
     r"|[?!]{0,2}[A-Za-z_]\w*(?:\{[\w\s,]*\})?(?:\.-?\d+)?[ \t]*:",
+    "choices": r'\[\s*"(?:\\.|[^"\\\]])*"\s*,\s*["\]]',  # Even if what follows is broken.
     "schema": r"\{\s*(?:[\"'}]|\n)|(?:true|false)\s*\Z",
 }
 
@@ -22,6 +23,11 @@ def listed_choices(text: str) -> list[str] | None:
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, list) and all(isinstance(v, str) for v in value) else None
+
+
+def without_blank_lines(text: str) -> str:
+    """Those that an editor leaves around a pattern are no part of it."""
+    return re.sub(r"\A\s*\n|\n\s*\Z", "", text)
 
 
 def detect_format(source: Source) -> str:
@@ -37,11 +43,11 @@ def detect_format(source: Source) -> str:
     if "::=" in text:
         return "gbnf"
     looks_like_rule = re.match(r"\s*[\w-]+\s+(?:\S{1,3}\s+)?[\"'].*[\"']\s*[.;]?\s*\Z", text)
-    if text.startswith("(?x)") or ("\n" not in text.strip("\n") and not looks_like_rule):
+    if text.startswith("(?x)") or ("\n" not in text.strip() and not looks_like_rule):
         return "regex"
     message = (
         "cannot tell the grammar's format: a rule begins `name =` (EBNF), `name ::=` (GBNF) or"
-        " `name:` (Lark), and a regex is one line; or name the format"
+        " `name:` (Lark), a regex is one line, and choices are a JSON array; or name the format"
     )
     leading = re.match(_COMMENTS, text, re.DOTALL)
     raise source.error(message, leading.end() if leading else 0)

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 
+import mlx.core as mx
 import pytest
 
 from gramdec import Grammar
@@ -68,6 +69,18 @@ def test_a_model_folder_a_system_prompt_and_standard_input(cli, model_folder, tm
     (tmp_path / "s.json").write_text('{"enum": [["a", null]]}')
     flags = ["--schema", "s.json", "--whitespace", "compact", "--system", "Be brief.", "-p", "-"]
     assert cli("run", "-m", model_folder, *flags, stdin=b"Hello").stdout == '["a",null]\n'
+
+
+def test_an_adapter_changes_the_answer(cli, model_folder, tmp_path):
+    settings = {"rank": 2, "scale": 50.0, "dropout": 0.0, "keys": ["mlp.down_proj"]}
+    config = {"num_layers": 1, "lora_parameters": settings}
+    (tmp_path / "adapter_config.json").write_text(json.dumps(config))
+    layer = "model.layers.1.mlp.down_proj"
+    weights = {f"{layer}.lora_a": mx.ones((32, 2)), f"{layer}.lora_b": mx.ones((2, 16))}
+    mx.save_safetensors(str(tmp_path / "adapters.safetensors"), weights)
+    call = ("run", "-m", model_folder, "--regex", "[a-z]{30}", "-p", "Hi")
+    plain, adapted = cli(*call), cli(*call, "--adapter-path", tmp_path)
+    assert adapted.returncode == 0 and adapted.stdout != plain.stdout
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_a_long_bounded_string_is_counted_exactly_and_in_few_steps():
     assert list(map(grammar.accepts, texts)) == [False, True, True, False]
     assert grammar.check(texts[3]).offset == 70_002
     assert not grammar.accepts(texts[1].encode().replace(b"\xa9", b"\xff", 1))
-    assert len(grammar._parser._positions) < 50
+    assert len(grammar._parser._positions) < 300
 
 
 def test_the_stack_shows_the_path():

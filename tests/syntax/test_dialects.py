@@ -54,7 +54,7 @@ def test_a_regex_means_what_python_says(pattern):
     [
         ("g.ebnf", '# é\nroot ::= "é"\n  "x"\n'),
         ("g.txt", '// é\nroot = "é"\n  "x" .\n'),
-        ("g", "éx\n"),
+        ("g", "\néx\n  \n"),
     ],
 )
 def test_files_read_the_same_however_they_were_saved(tmp_path, encoding, name, source):

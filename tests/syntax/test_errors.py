@@ -37,6 +37,7 @@ def test_an_error_shows_file_line_column_and_caret(tmp_path):
         ('root = "a" . "b"', (1, 14), "a rule reads"),
         ('root := "a" .', (1, 1), ""),
         ('root -> "a"\nmore -> "b"', (1, 1), "cannot tell"),
+        ('["yes", "no",]', (1, 1), "JSON array of strings"),
         ("// nothing\n", (1, 1), "empty"),
         ("(a", (1, 1), "bad regular expression"),
     ],
