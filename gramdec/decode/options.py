@@ -3,7 +3,8 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any, Literal, Self, get_args
+from numbers import Integral, Real
+from typing import Any, Literal, Self, cast, get_args
 
 from gramdec.errors import GramdecError
 
@@ -57,9 +58,8 @@ class Options:
 def check_number(
     name: str, value: object, *, least: float = 0, most: float = math.inf, whole: bool = False
 ) -> None:
-    if isinstance(value, bool) or not isinstance(value, int if whole else int | float):
+    if isinstance(value, bool) or not isinstance(value, Integral if whole else Real):
         raise GramdecError(f"{name} must be a {'whole ' * whole}number, not {value!r}")
-    assert isinstance(value, int | float)
-    if not least <= value <= most or value == math.inf:
+    if not least <= cast(float, value) <= most or value == math.inf:
         bounds = f"at least {least}" if most == math.inf else f"between {least} and {most}"
         raise GramdecError(f"{name} must be {bounds}, not {value}")

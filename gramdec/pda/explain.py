@@ -103,7 +103,8 @@ def expected(parser: Parser, position: Position) -> tuple[str, ...]:
 
 
 def _forced_texts(state: State) -> list[bytes]:
-    """What a state must read next: one text, or a few where it chooses between literals."""
+    """What a state must read next in its rule: one text, or a few if it chooses among literals."""
+    names = state.rule.names(state.key)
     texts: list[bytes] = []
     todo = [(b"", state)]
     while todo:
@@ -111,7 +112,8 @@ def _forced_texts(state: State) -> list[bytes]:
         edges, calls, final, _ = state.moves or state.expand()
         branches = len(edges) + len(texts) + len(todo)
         few = len(edges) == 1 or (branches <= 4 and len(set(edges.values())) == len(edges))
-        if calls or final or not edges or not few or len(text) >= _LONGEST_LITERAL:
+        has_left = _is_text(text) and state.rule.names(state.key)[: len(names)] != names
+        if calls or final or has_left or not (edges and few) or len(text) >= _LONGEST_LITERAL:
             texts.append(text)
         else:
             todo += [(text + bytes([byte]), target) for byte, target in sorted(edges.items())]

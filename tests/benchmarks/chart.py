@@ -4,7 +4,7 @@ import math
 from xml.sax.saxutils import escape
 
 COLOURS = ["#1f7a5c", "#4a72b8", "#c98a2b", "#a35d9e"]
-LEFT, DECADE, BAR = 270, 85, 13
+LEFT, DECADE, BAR = 270, 72, 13
 
 
 def bar_chart(table):

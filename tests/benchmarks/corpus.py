@@ -86,7 +86,10 @@ def own_schemas(count, seed=0):
         yield schema, [make(), make()]
 
 
+def maskbench_cases(folder):
+    return (json.loads(path.read_bytes()) for path in sorted(Path(folder).rglob("*.json")))
+
+
 def maskbench_schemas(folder):
-    for path in sorted(Path(folder).rglob("*.json")):
-        case = json.loads(path.read_bytes())
+    for case in maskbench_cases(folder):
         yield case["schema"], [test["data"] for test in case.get("tests", ()) if test["valid"]][:2]

@@ -12,7 +12,7 @@ import mlx.core as mx
 
 import gramdec
 from gramdec.catalogue import resolve_model
-from tests.benchmarks import batches, chart, corpus, decoding, engines, languages, masks
+from tests.benchmarks import batches, chart, corpus, coverage, decoding, engines, languages, masks
 
 
 def show(title, header, rows):
@@ -34,6 +34,17 @@ def show_masks(arguments):
     if arguments.chart:
         del table["Vocabulary set-up"]
         arguments.chart.write_text(chart.bar_chart(table), encoding="utf-8")
+
+
+def show_coverage(arguments):
+    if not arguments.maskbench:
+        return
+    rows = []
+    for key_order in ("any", "schema"):
+        counts = coverage.measure_coverage(corpus.maskbench_cases(arguments.maskbench), key_order)
+        shares = (f"{counts[o]:,} ({counts[o] / counts.total():.1%})" for o in coverage.OUTCOMES)
+        rows.append([f"`{key_order}`", *shares])
+    show("Schema coverage", ["`key_order`", *coverage.OUTCOMES], rows)
 
 
 def show_decoding(arguments):
@@ -86,6 +97,7 @@ def show_memory(_):
 
 PARTS = {
     "masks": show_masks,
+    "coverage": show_coverage,
     "decoding": show_decoding,
     "batches": show_batches,
     "languages": show_languages,

@@ -2,6 +2,7 @@ import collections
 import math
 
 import mlx.core as mx
+import numpy as np
 import pytest
 from mlx_lm.generate import generate_step
 
@@ -143,7 +144,7 @@ def test_a_seed_repeats_and_no_seed_varies(tokenizer):
         model = Biased({"a": 1, "b": 1})
         return generate(model, tokenizer, PROMPT, ANY_TEXT, temp=1, seed=seed, max_tokens=40).text
 
-    assert text(5) == text(5) != text(6)
+    assert text(5) == text(np.int64(5)) != text(6)
     assert text(None) != text(None)
 
 
