@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import httpx
+import httpx2
 import mlx.core as mx
 import openai
 
@@ -26,7 +26,7 @@ class Served:
     model: Any
     worker: Worker
     port: int
-    http: httpx.Client
+    http: httpx2.Client
     client: openai.OpenAI
 
     def chat(self, says=None, messages=HELLO, **options):
@@ -54,7 +54,7 @@ def running(model, tokenizer, batch_size=16, **access):
         url = f"http://127.0.0.1:{port}"
         client = openai.OpenAI(base_url=f"{url}/v1", api_key="none", max_retries=0)
         try:
-            with client, httpx.Client(base_url=url, timeout=PATIENCE, trust_env=False) as http:
+            with client, httpx2.Client(base_url=url, timeout=PATIENCE, trust_env=False) as http:
                 yield Served(model, worker, port, http, client)
         finally:
             server.should_exit = True
