@@ -12,6 +12,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
+NOT_UNICODE = "this is not UTF-8 or UTF-16 text; save the file as UTF-8"
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -27,6 +28,15 @@ def encoding_of(data: bytes) -> str:
         if even.count(0) > len(even) / 2 > odd.count(0):
             return "utf-16-be"
     return "utf-8"
+
+
+def decoded(data: bytes) -> tuple[str, bool]:
+    """The text with Unix line ends, as far as it is Unicode, and whether that is all of it."""
+    encoding = encoding_of(data)
+    try:
+        return unix_lines(data.decode(encoding)), True
+    except UnicodeDecodeError as error:
+        return unix_lines(error.object[: error.start].decode(encoding, errors="replace")), False
 
 
 def unix_lines(text: str) -> str:

@@ -121,9 +121,8 @@ class Editor(Screen[None]):
         if not isinstance(error, GrammarError):
             return
         box.focus()
-        if error.file != self._player.setup.grammar.file:
-            return  # An imported file has lines of its own.
-        if not error.line:
+        # An error in an imported file has lines of its own.
+        if not error.line or error.file != self._player.setup.grammar.file:
             return
         line, column = error.line, error.column or 1
         location = box.clamp_visitable((line - 1, column - 1))

@@ -10,7 +10,7 @@ from typing import Any, NotRequired, TypedDict
 
 from gramdec.decode.options import Options
 from gramdec.errors import GramdecError
-from gramdec.text import encoding_of, line_and_column, unix_lines
+from gramdec.text import NOT_UNICODE, decoded, line_and_column
 
 CONSTRAINT_KEYS = ("grammar", "schema", "regex", "choices")
 KEYS = ("id", "prompt", "system", "messages", *CONSTRAINT_KEYS, "seed", "max_tokens")
@@ -63,18 +63,11 @@ def read_rows(data: bytes, name: str) -> list[Row]:
 
 
 def _decoded(data: bytes, name: str) -> str:
-    encoding = encoding_of(data)
-    try:
-        text = unix_lines(data.decode(encoding))
-        bad = text.find("\0")
-    except UnicodeDecodeError as error:
-        text = unix_lines(error.object[: error.start].decode(encoding, errors="replace"))
-        bad = len(text)
+    text, is_whole = decoded(data)
+    bad = text.find("\0") if is_whole else len(text)
     if bad >= 0:
         line, column = line_and_column(text, bad)
-        raise GramdecError(
-            f"{name}:{line}:{column}: this is not UTF-8 or UTF-16 text; save the file as UTF-8"
-        )
+        raise GramdecError(f"{name}:{line}:{column}: {NOT_UNICODE}")
     # Joined files keep each one's byte order mark, and DOS tools end a file with Ctrl-Z.
     return re.sub("(?m)^\ufeff+", "", text).removesuffix("\x1a")
 

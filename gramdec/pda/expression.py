@@ -51,10 +51,8 @@ class ExpressionRule(Rule[Items]):
             else:
                 final = True
         edges: dict[int, State] = {}
-        byte_sets = tuple(sorted(reads))
-        for group, indexes in utf8.partition(byte_sets):
-            target = self._state_of([item for i in indexes for item in reads[byte_sets[i]]])
-            edges.update(dict.fromkeys(group, target))
+        for group, found in utf8.partition(reads):
+            edges.update(dict.fromkeys(group, self._state_of(found)))
         # Unfolded, the states after both calls in `a (op a)*` are one, and so are their stacks.
         resumes = [
             (rule, TAIL if is_tail else self._state_of(items.unfold(after)))

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from functools import lru_cache
+from typing import TypeVar
 
 from gramdec.syntax.charset import Charset
+
+Way = TypeVar("Way")
 
 # For each encoded length: its first and last code point, and the fixed bits of its first byte.
 _FORMS = ((0, 0x7F, 0), (0x80, 0x7FF, 0xC0), (0x800, 0xFFFF, 0xE0), (0x10000, 0x10FFFF, 0xF0))
@@ -58,9 +61,17 @@ def members(bits: int) -> bytes:
     return bytes(byte for byte in range(256) if bits >> byte & 1)
 
 
+def partition(ways: dict[int, list[Way]]) -> list[tuple[bytes, list[Way]]]:
+    """Split overlapping byte sets into classes, each with the ways of the sets that hold it."""
+    byte_sets = tuple(sorted(ways))
+    return [
+        (group, [way for index in indexes for way in ways[byte_sets[index]]])
+        for group, indexes in _classes(byte_sets)
+    ]
+
+
 @lru_cache(maxsize=4096)
-def partition(byte_sets: tuple[int, ...]) -> list[tuple[bytes, tuple[int, ...]]]:
-    """Split overlapping byte sets into classes, each with the indexes of the sets that hold it."""
+def _classes(byte_sets: tuple[int, ...]) -> list[tuple[bytes, tuple[int, ...]]]:
     holders: dict[int, list[int]] = defaultdict(list)
     for index, bits in enumerate(byte_sets):
         for byte in members(bits):

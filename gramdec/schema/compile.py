@@ -9,14 +9,13 @@ from typing import Any
 
 from gramdec import limits
 from gramdec.errors import GrammarError, LimitError, UnsupportedError
-from gramdec.pda.automaton import Automaton
+from gramdec.pda.automaton import MOST_WARNINGS, Automaton
 from gramdec.schema.build import Builder
 from gramdec.schema.document import Document
 from gramdec.schema.pointer import offset_of
 from gramdec.schema_options import SchemaOptions
 from gramdec.syntax.source import Source
 
-_MOST_WARNINGS = 20
 _TOO_DEEP = "the schema is nested too deeply (limit NESTING)"
 
 
@@ -101,7 +100,7 @@ def _compile(value: Any, options: SchemaOptions) -> Automaton:
     return Automaton(
         start,
         builder.cache,
-        warnings=(*dropped.values(), *builder.warnings[:_MOST_WARNINGS]),
+        warnings=(*dropped.values(), *builder.warnings[:MOST_WARNINGS]),
         describe_schema=lambda: json.dumps(value, ensure_ascii=False),
         parse_value=json.loads,
     )

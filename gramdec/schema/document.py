@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import unquote, urldefrag, urljoin
 
 from gramdec.errors import GrammarError, UnsupportedError
+from gramdec.schema.pointer import steps
 
 # Without `$schema`, the latest draft applies and the older drafts' spellings are honoured too.
 LATEST = 2020
@@ -157,8 +158,7 @@ def _join(base: str, reference: str) -> tuple[str, str]:
 
 
 def _follow(place: Subschema, pointer: str) -> Subschema | None:
-    for step in pointer.split("/")[1:]:
-        name = step.replace("~1", "/").replace("~0", "~")
+    for name in steps(pointer):
         if isinstance(place.value, dict) and name in place.value:
             place = place.at(name)
         elif isinstance(place.value, list) and name in map(str, range(len(place.value))):

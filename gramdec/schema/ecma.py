@@ -82,15 +82,15 @@ def _member(member: str, wide: bool) -> str:
     """The spelling inside a class."""
     match member[:2]:
         case r"\s":
-            return _spelled(charset.charset(_SPACES + _DISPUTED_SPACES * wide))
+            return charset.spelled(charset.charset(_SPACES + _DISPUTED_SPACES * wide))
         case r"\S":
-            return _spelled(
+            return charset.spelled(
                 charset.complement(charset.charset(_SPACES + _DISPUTED_SPACES * (not wide)))
             )
         case r"\p" if len(member) > 2:
-            return _spelled(_property(member[3:-1]))
+            return charset.spelled(_property(member[3:-1]))
         case r"\P" if len(member) > 2:
-            return _spelled(charset.complement(_property(member[3:-1])))
+            return charset.spelled(charset.complement(_property(member[3:-1])))
         case r"\c" if len(member) > 2:
             return f"\\x{ord(member[2]) % 32:02x}"
         case r"\u" if member.endswith("}"):
@@ -99,10 +99,6 @@ def _member(member: str, wide: bool) -> str:
             pair = bytes.fromhex(member.replace("\\u", ""))
             return f"\\U{ord(pair.decode('utf-16-be')):08x}"
     return member
-
-
-def _spelled(ranges: Charset) -> str:
-    return "".join(f"\\U{low:08x}-\\U{high:08x}" for low, high in ranges)
 
 
 def _property(name: str) -> Charset:

@@ -202,21 +202,5 @@ def _aligned(languages: Sequence[Language]) -> list[tuple[Charset, list[Language
     return aligned
 
 
-@lru_cache(maxsize=4096)
-def classes(sets: tuple[Charset, ...]) -> list[tuple[Charset, tuple[int, ...]]]:
-    """Split overlapping sets into classes, each with the indexes of the sets that hold it."""
-    toggles: dict[int, int] = defaultdict(int)
-    for index, ranges in enumerate(sets):
-        for low, high in ranges:
-            toggles[low] ^= 1 << index
-            toggles[high + 1] ^= 1 << index
-    members: dict[int, list[tuple[int, int]]] = defaultdict(list)
-    holders = start = 0
-    for point in sorted(toggles):
-        if holders:
-            members[holders].append((start, point - 1))
-        holders, start = holders ^ toggles[point], point
-    return [
-        (tuple(ranges), tuple(i for i in range(len(sets)) if holders >> i & 1))
-        for holders, ranges in members.items()
-    ]
+# Every count of a repetition is a new state that reads the same sets.
+classes = lru_cache(maxsize=4096)(charset.classes)

@@ -1,4 +1,4 @@
-"""Finds a JSON pointer in a text, so that a schema's error can be shown at its line."""
+"""Reads a JSON pointer, and finds it in a text so that a schema's error can show its line."""
 
 import json
 import re
@@ -8,11 +8,15 @@ _BETWEEN = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 
 
+def steps(pointer: str) -> list[str]:
+    return [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]]
+
+
 def offset_of(pointer: str, text: str) -> int:
     """Where the value begins, or else the nearest value around it. The text must be JSON."""
     offset = _skip(text, 0)
-    for part in pointer.split("/")[1:]:
-        inner = _member(text, offset, part.replace("~1", "/").replace("~0", "~"))
+    for name in steps(pointer):
+        inner = _member(text, offset, name)
         if inner is None:
             break
         offset = inner

@@ -54,9 +54,7 @@ class _Contents(Rule[Key]):
         for decoder, rest in ways:
             for bits, following in decoder.edges:
                 reads[bits].append((following, rest))
-        byte_sets = tuple(sorted(reads))
-        for group, indexes in utf8.partition(byte_sets):
-            found = [way for index in indexes for way in reads[byte_sets[index]]]
+        for group, found in utf8.partition(reads):
             unfinished = frozenset((decoder, rest) for decoder, rest in found if decoder)
             edges.update(dict.fromkeys(group, self.state(unfinished or found[0][1])))
         return Moves(edges)

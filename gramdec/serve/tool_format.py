@@ -41,9 +41,9 @@ class ToolFormat:
             return cls(b'{"tool_call":', b"}", vocabulary, is_native=False)
         # A control token has no bytes, so no grammar can ask for it until it is given some.
         tokens = [vocabulary[token] for token in range(len(vocabulary))]
-        markers = []
+        markers, ids = [], tokenizer.get_vocab()
         for text in (tokenizer.tool_call_start, tokenizer.tool_call_end):
-            marker, token = text.encode(), tokenizer.get_vocab().get(text)
+            marker, token = text.encode(), ids.get(text)
             if token is not None and not tokens[token]:
                 marker = tokens[token] = _NOT_TEXT + marker
             markers.append(marker)

@@ -2,8 +2,10 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
+from itertools import pairwise
 
 Charset = tuple[tuple[int, int], ...]
 
@@ -41,6 +43,26 @@ def intersection(first: Charset, second: Charset) -> Charset:
     return complement(charset(complement(first) + complement(second)))
 
 
+def classes(sets: Sequence[Charset]) -> list[tuple[Charset, tuple[int, ...]]]:
+    """Split overlapping sets into classes, each with the indexes of the sets that hold it."""
+    toggles: dict[int, set[int]] = defaultdict(set)
+    for index, ranges in enumerate(sets):
+        for low, high in ranges:
+            toggles[low] ^= {index}
+            toggles[high + 1] ^= {index}
+    members: dict[frozenset[int], list[tuple[int, int]]] = defaultdict(list)
+    holders = frozenset[int]()
+    for low, stop in pairwise(sorted(toggles)):
+        if holders := holders ^ toggles[low]:
+            members[holders].append((low, stop - 1))
+    return [(tuple(ranges), tuple(sorted(holders))) for holders, ranges in members.items()]
+
+
+def spelled(ranges: Charset) -> str:
+    """As the inside of a class in a Python pattern."""
+    return "".join(f"\\U{low:08x}-\\U{high:08x}" for low, high in ranges)
+
+
 @cache
 def all_characters() -> str:
     """Every code point, each at its own index."""
@@ -66,6 +88,5 @@ def ignoring_case(ranges: Charset, ascii_only: bool) -> Charset:
     """Asks `re` itself, whose case folding has exceptions of its own."""
     if not ranges:
         return ranges
-    members = "".join(f"\\U{low:08x}-\\U{high:08x}" for low, high in ranges)
     flags = re.IGNORECASE | (re.ASCII if ascii_only else 0)
-    return charset(ranges + of(re.findall(f"[{members}]", _cased(), flags)))
+    return charset(ranges + of(re.findall(f"[{spelled(ranges)}]", _cased(), flags)))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gramdec import limits
 from gramdec.errors import GrammarError, LimitError
-from gramdec.text import encoding_of, excerpt, line_and_column, unix_lines
+from gramdec.text import NOT_UNICODE, decoded, excerpt, line_and_column
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,8 @@ def read_source(path: Path) -> Source:
     if len(data) > limits.FILE_BYTES:
         message = f"larger than {limits.FILE_BYTES:,} bytes (limit FILE_BYTES)"
         raise LimitError(message, file=str(path))
-    encoding = encoding_of(data)
-    try:
-        return Source(unix_lines(data.decode(encoding)), str(path))
-    except UnicodeDecodeError as error:
-        good = unix_lines(error.object[: error.start].decode(encoding, errors="replace"))
-        message = "this is not UTF-8 or UTF-16 text; save the file as UTF-8"
-        raise Source(good, str(path)).error(message, len(good)) from None
+    text, is_whole = decoded(data)
+    source = Source(text, str(path))
+    if not is_whole:
+        raise source.error(NOT_UNICODE, len(text))
+    return source

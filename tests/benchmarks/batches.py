@@ -22,10 +22,6 @@ class Throughput:
     batched: float
     same_answers: int
 
-    @property
-    def speedup(self):
-        return self.batched / self.one_by_one
-
 
 def measure_batches(model, tokenizer, prompts=8, max_tokens=24):
     grammar = gramdec.Grammar.from_schema(SCHEMA)

@@ -125,5 +125,4 @@ def measure(tokenizer):
                 "tokens": len(tokens),
                 "mean_ms": statistics.mean(times),
                 "median_ms": statistics.median(times),
-                "slowest_ms": max(times),
             }

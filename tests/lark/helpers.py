@@ -1,12 +1,11 @@
 import functools
 import random
 
-import numpy as np
-
 from gramdec import Grammar, Vocabulary
 from gramdec.grammar import automaton_of
 from gramdec.pda.completion import shortest_completion
 from gramdec.pda.parser import Parser
+from tests.support.tokens import allowed_tokens, legal_tokens
 
 bundled = functools.cache(Grammar.load)
 
@@ -30,19 +29,14 @@ def vocabulary_from(texts, extra=(), size=250):
     return Vocabulary([*sorted(tokens), b""], [len(tokens)])
 
 
-def legal(matcher):
-    bits = np.unpackbits(np.array(matcher.mask()).view(np.uint8), bitorder="little")
-    return set(bits.nonzero()[0].tolist())
-
-
 def assert_masks_equal_checks(grammar, text, vocabulary, every=1):
     matcher = grammar.matcher(vocabulary)
     token_of = {vocabulary[token]: token for token in range(len(vocabulary))}
     data = text.encode()
     for offset in range(len(data) + 1):
         if offset % every == 0:
-            allowed = {token for token in range(len(vocabulary)) if matcher.allows(token)}
-            assert [vocabulary[token] for token in legal(matcher) ^ allowed] == [], data[:offset]
+            differing = legal_tokens(matcher) ^ allowed_tokens(matcher, vocabulary)
+            assert [vocabulary[token] for token in differing] == [], data[:offset]
         assert offset == len(data) or matcher.advance(token_of[data[offset : offset + 1]])
     assert matcher.is_complete
 

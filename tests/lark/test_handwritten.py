@@ -2,8 +2,9 @@ import pytest
 
 import gramdec
 from gramdec import Grammar, GrammarError, LimitError
-from tests.lark.helpers import assert_language, assert_masks_equal_checks, legal, vocabulary_from
+from tests.lark.helpers import assert_language, assert_masks_equal_checks, vocabulary_from
 from tests.support import models
+from tests.support.tokens import legal_tokens
 
 
 def twice(state, byte):
@@ -35,7 +36,7 @@ def test_states_that_carry_the_whole_text_cost_a_step_for_each_prefix_of_a_token
     grammar = Grammar.from_automaton(b"", lambda t, b: calls.append(b) or t + bytes([b]), bool)
     vocabulary = vocabulary_from(["the quick brown fox jumps over the lazy dog"])
     tokens = [vocabulary[token] for token in range(len(vocabulary))]
-    assert legal(grammar.matcher(vocabulary)) == set(range(len(vocabulary) - 1))
+    assert legal_tokens(grammar.matcher(vocabulary)) == set(range(len(vocabulary) - 1))
     assert len(calls) == 256 + len({t[: n + 1] for t in tokens for n in range(len(t))})
 
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 from typing import TypeVar
 
 from gramdec.pda import utf8
@@ -16,21 +15,12 @@ Item = TypeVar("Item")
 class Alphabet:
     def __init__(self, charsets: Iterable[Charset]) -> None:
         sets = list(dict.fromkeys([charset.ANY, *charsets]))
-        changes: dict[int, int] = defaultdict(int)
-        for index, ranges in enumerate(sets):
-            for low, high in ranges:
-                changes[low] ^= 1 << index
-                changes[high + 1] ^= 1 << index
-        classes: dict[int, list[tuple[int, int]]] = defaultdict(list)
-        holders = 0
-        for low, stop in pairwise(sorted(changes)):
-            if holders := holders ^ changes[low]:
-                classes[holders].append((low, stop - 1))
+        classes = charset.classes(sets)
         members = [0] * len(sets)
-        for symbol, holders in enumerate(classes):
-            for index in _indexes(holders):
+        for symbol, (_, holders) in enumerate(classes):
+            for index in holders:
                 members[index] |= 1 << symbol
-        self._ranges = list(classes.values())
+        self._ranges = [ranges for ranges, _ in classes]
         self._spellings: dict[Symbols, utf8.Decoder] = {}
         self.symbols: dict[Charset, Symbols] = dict(zip(sets, members, strict=True))
         self.all = members[0]

@@ -57,10 +57,8 @@ class CharacterRule(Rule[Hashable]):
                     edges.update(dict.fromkeys(utf8.members(bits), self.state(target)))
                 else:
                     longer[bits].append((rest, target))
-        byte_sets = tuple(sorted(longer))
-        for group, indexes in utf8.partition(byte_sets):
-            partway = _Partway(way for index in indexes for way in longer[byte_sets[index]])
-            edges.update(dict.fromkeys(group, self.state(partway)))
+        for group, found in utf8.partition(longer):
+            edges.update(dict.fromkeys(group, self.state(_Partway(found))))
         return edges
 
     def distance(self, key: Hashable) -> int:
