@@ -99,7 +99,7 @@ class AlignedSampler:
         self._closer = None if self._exact else first.closer
         self._options = replace(options, show_schema=False, close=not self._exact)
         self._random = np.random.default_rng(
-            fresh_seed() if options.seed is None else int(options.seed) % 2**64
+            fresh_seed() if options.seed is None else options.seed % 2**64
         )
         self._runner = Runner(model, reuse_prompt=True)
         self._root = _Node()

@@ -41,7 +41,7 @@ class Chooser:
         logprobs = logits - mx.logsumexp(logits, keepdims=True)
         if not self._options.temp:
             return Scores(logprobs, None)
-        key = mx.random.key((int(self._seed) * 0x9E3779B97F4A7C15 + index) % 2**64)
+        key = mx.random.key((self._seed * 0x9E3779B97F4A7C15 + index) % 2**64)
         return Scores(logprobs, mx.random.gumbel(logits.shape, key=key))
 
     def pick(self, scores: Scores, legal: mx.array | None = None) -> mx.array:
@@ -55,7 +55,7 @@ class Chooser:
         if scores.noise is None:
             return mx.argmax(values)
         values = self._filtered(values - values.max())
-        return mx.argmax(values / max(float(self._options.temp), 1e-20) + scores.noise)
+        return mx.argmax(values / max(self._options.temp, 1e-20) + scores.noise)
 
     def _filtered(self, values: mx.array) -> mx.array:
         options = self._options

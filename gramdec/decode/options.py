@@ -37,6 +37,11 @@ class Options:
         return cls(**{f.name: arguments[f.name] for f in fields(cls) if f.name in arguments})
 
     def __post_init__(self) -> None:
+        for name, value in list(vars(self).items()):
+            # MLX and mlx-lm refuse numpy's numbers, and a seed's arithmetic would overflow in them.
+            if isinstance(value, Real) and not isinstance(value, bool):
+                plain = int(value) if isinstance(value, Integral) else float(value)
+                object.__setattr__(self, name, plain)
         check_number("max_tokens", self.max_tokens, whole=True)
         check_number("temp", self.temp)
         check_number("top_p", self.top_p, most=1)

@@ -148,6 +148,19 @@ def test_a_seed_repeats_and_no_seed_varies(tokenizer):
     assert text(None) != text(None)
 
 
+def test_numpys_numbers_act_as_pythons(tokenizer):
+    whole = {"max_tokens": 6, "top_k": 9, "seed": 2}
+    real = {"temp": 0.5, "top_p": 0.75, "min_p": 0.125, "repetition_penalty": 1.5}
+    numpys = {k: np.int64(v) for k, v in whole.items()} | {
+        k: np.float32(v) for k, v in real.items()
+    }
+    first, second = (
+        generate(random_llama(), tokenizer, PROMPT, ANY_TEXT, **options).tokens
+        for options in (whole | real, numpys)
+    )
+    assert first == second != []
+
+
 def test_the_repetition_penalty_applies(tokenizer):
     model = Biased({"a": 5, "b": 4})
     result = generate(model, tokenizer, PROMPT, ANY_TEXT, max_tokens=2, repetition_penalty=2)
