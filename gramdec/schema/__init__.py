@@ -1,1 +1,1 @@
-"""JSON Schema to rules: resolve, normalise, then a file per JSON type."""
+"""JSON Schema to rules: `read` it, resolve its `logic`, then build the `rules` for its values."""

@@ -13,19 +13,21 @@ from gramdec.errors import GrammarError, LimitError
 from gramdec.pda.cache import Cache
 from gramdec.pda.expression import lexical_rule
 from gramdec.pda.rule import Moves, Rule
-from gramdec.schema import keywords, lengths, numbers, spelling
-from gramdec.schema.algebra import ExplosionError
-from gramdec.schema.arrays import ArrayRule, UniqueArrayRule
-from gramdec.schema.document import Document, Subschema
-from gramdec.schema.drafts import active_keywords
+from gramdec.schema import lengths, spelling
 from gramdec.schema.languages import Words
-from gramdec.schema.literals import LiteralsRule
-from gramdec.schema.normalise import Normaliser
-from gramdec.schema.objects import ObjectRule
-from gramdec.schema.punctuation import punctuation
+from gramdec.schema.logic import keywords
+from gramdec.schema.logic.algebra import ExplosionError
+from gramdec.schema.logic.applicable import active_keywords
+from gramdec.schema.logic.normalise import Normaliser
+from gramdec.schema.read.document import Document, Subschema
+from gramdec.schema.rules import numbers
+from gramdec.schema.rules.arrays import ArrayRule, UniqueArrayRule
+from gramdec.schema.rules.context import NEVER, Container, Context, Value
+from gramdec.schema.rules.literals import LiteralsRule
+from gramdec.schema.rules.objects import ObjectRule
+from gramdec.schema.rules.punctuation import punctuation
 from gramdec.schema.shapes import ArraySpec, NumberSpec, ObjectSpec, Spec, StringSpec, Term
 from gramdec.schema.strings import string_rule
-from gramdec.schema.values import NEVER, Container, Context, Value
 from gramdec.schema_options import SchemaOptions
 from gramdec.syntax import tree
 

@@ -11,8 +11,8 @@ from gramdec import limits
 from gramdec.errors import GrammarError, LimitError, UnsupportedError
 from gramdec.pda.automaton import MOST_WARNINGS, Automaton
 from gramdec.schema.build import Builder
-from gramdec.schema.document import Document
-from gramdec.schema.pointer import offset_of
+from gramdec.schema.read.document import Document
+from gramdec.schema.read.pointer import offset_of
 from gramdec.schema_options import SchemaOptions
 from gramdec.syntax.source import Source
 

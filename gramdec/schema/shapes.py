@@ -12,9 +12,9 @@ from typing import NamedTuple, Self, TypeVar
 
 from gramdec.errors import GrammarError
 from gramdec.schema import languages
-from gramdec.schema.document import Subschema
 from gramdec.schema.languages import ALL, NONE, Language, Words
 from gramdec.schema.patterns import search_language
+from gramdec.schema.read.document import Subschema
 
 # Subschemas that one value must all pass (True) or fail (False). Failing None is impossible.
 Term = frozenset[tuple[Subschema | None, bool]]

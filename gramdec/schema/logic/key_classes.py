@@ -4,8 +4,8 @@ from typing import NamedTuple, TypeVar
 
 from gramdec import limits
 from gramdec.schema import languages, lengths
-from gramdec.schema.algebra import ExplosionError
 from gramdec.schema.languages import ALL, Language
+from gramdec.schema.logic.algebra import ExplosionError
 from gramdec.schema.patterns import search_language
 from gramdec.schema.shapes import ANYTHING, IMPOSSIBLE, ObjectSpec, StringSpec, Term, conjoin
 

@@ -11,10 +11,10 @@ from typing import Any
 
 from gramdec.errors import GrammarError, UnsupportedError
 from gramdec.schema import languages
-from gramdec.schema.document import Subschema
 from gramdec.schema.formats import FORMATS
 from gramdec.schema.languages import Language
 from gramdec.schema.patterns import search_language
+from gramdec.schema.read.document import Subschema
 from gramdec.schema.shapes import (
     ANYTHING,
     EVERYTHING,

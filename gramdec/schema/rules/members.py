@@ -8,12 +8,12 @@ from typing import NamedTuple
 from gramdec import limits
 from gramdec.pda.excluding import ExcludingRule
 from gramdec.schema import spelling
-from gramdec.schema.algebra import ExplosionError
-from gramdec.schema.keys import KeyClass, key_classes
-from gramdec.schema.recorder import shortest_texts
+from gramdec.schema.logic.algebra import ExplosionError
+from gramdec.schema.logic.key_classes import KeyClass, key_classes
+from gramdec.schema.rules.context import NEVER, Context, Value
+from gramdec.schema.rules.recorder import shortest_texts
 from gramdec.schema.shapes import IMPOSSIBLE, ObjectSpec
 from gramdec.schema.strings import string_contents
-from gramdec.schema.values import NEVER, Context, Value
 
 
 class Progress(NamedTuple):

@@ -8,11 +8,13 @@ from collections.abc import Callable
 from typing import Any
 
 from gramdec.errors import LimitError
-from gramdec.schema import keywords, lengths
-from gramdec.schema.algebra import Algebra, ExplosionError, possible_overlaps
-from gramdec.schema.document import Subschema
-from gramdec.schema.drafts import REFERENCES, active_keywords
-from gramdec.schema.keywords import PLAIN_KEYWORDS, branches_of, given, only
+from gramdec.schema import lengths
+from gramdec.schema.logic import keywords
+from gramdec.schema.logic.algebra import Algebra, ExplosionError, possible_overlaps
+from gramdec.schema.logic.applicable import REFERENCES, active_keywords
+from gramdec.schema.logic.keywords import PLAIN_KEYWORDS, branches_of, given, only
+from gramdec.schema.logic.unevaluated import unevaluated_cases
+from gramdec.schema.read.document import Subschema
 from gramdec.schema.shapes import (
     ANYTHING,
     EVERYTHING,
@@ -26,7 +28,6 @@ from gramdec.schema.shapes import (
     having,
     lacking,
 )
-from gramdec.schema.unevaluated import unevaluated_cases
 
 # These go last, when the context has as much as possible to prune them with.
 _CONTEXTUAL = frozenset(

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from itertools import product
 
 from gramdec import limits
-from gramdec.schema import keywords
-from gramdec.schema.algebra import ExplosionError
-from gramdec.schema.document import Subschema
-from gramdec.schema.drafts import REFERENCES, active_keywords
-from gramdec.schema.keywords import branches_of, given, only, refusal, term
+from gramdec.schema.logic import keywords
+from gramdec.schema.logic.algebra import ExplosionError
+from gramdec.schema.logic.applicable import REFERENCES, active_keywords
+from gramdec.schema.logic.keywords import branches_of, given, only, refusal, term
+from gramdec.schema.read.document import Subschema
 from gramdec.schema.shapes import (
     ANYTHING,
     EVERYTHING,

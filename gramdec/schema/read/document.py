@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import unquote, urldefrag, urljoin
 
 from gramdec.errors import GrammarError, UnsupportedError
-from gramdec.schema.pointer import steps
+from gramdec.schema.read.pointer import steps
 
 # Without `$schema`, the latest draft applies and the older drafts' spellings are honoured too.
 LATEST = 2020

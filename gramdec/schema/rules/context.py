@@ -8,7 +8,7 @@ from typing import Any
 
 from gramdec.pda.cache import Cache
 from gramdec.pda.rule import Rule
-from gramdec.schema.punctuation import Punctuation
+from gramdec.schema.rules.punctuation import Punctuation
 from gramdec.schema.shapes import Shape, Term
 from gramdec.schema_options import SchemaOptions
 

@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any
 
 from gramdec.pda.rule import END, Moves, Rule, State
-from gramdec.schema.members import Members, Progress, Unnamed
-from gramdec.schema.recorder import recorded_call
+from gramdec.schema.rules.context import NEVER, Container, Context, Value
+from gramdec.schema.rules.members import Members, Progress, Unnamed
+from gramdec.schema.rules.recorder import recorded_call
 from gramdec.schema.shapes import ObjectSpec
-from gramdec.schema.values import NEVER, Container, Context, Value
 
 # A state's key starts with one of these. A member is its index in `named`, or an `Unnamed`.
 _BRACE = 0  # ()

@@ -3,8 +3,8 @@
 import difflib
 from functools import lru_cache
 
-from gramdec.schema.document import Subschema
-from gramdec.schema.keywords import PLAIN_KEYWORDS
+from gramdec.schema.logic.keywords import PLAIN_KEYWORDS
+from gramdec.schema.read.document import Subschema
 
 REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 

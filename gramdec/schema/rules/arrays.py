@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 from gramdec import limits
 from gramdec.pda.rule import END, Moves, Rule, State
-from gramdec.schema.algebra import ExplosionError
-from gramdec.schema.keywords import refusal
-from gramdec.schema.recorder import recorded_call, shortest_texts
+from gramdec.schema.logic.algebra import ExplosionError
+from gramdec.schema.logic.keywords import refusal
+from gramdec.schema.rules.context import NEVER, Container, Context, Value
+from gramdec.schema.rules.recorder import recorded_call, shortest_texts
 from gramdec.schema.shapes import ANYTHING, IMPOSSIBLE, ArraySpec, Term, conjoin
 from gramdec.schema.strings import StringRule
-from gramdec.schema.values import NEVER, Container, Context, Value
 
 # A state's key is one of these and the progress.
 _BRACKET, _BETWEEN, _ITEM = range(3)

@@ -1,0 +1,1 @@
+"""Subschemas to shapes: for each JSON type, alternatives without any logic left."""

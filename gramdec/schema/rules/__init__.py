@@ -1,0 +1,1 @@
+"""Shapes to rules, a file for each kind of JSON value."""
