@@ -5,6 +5,7 @@ Build nodes with the functions below: they drop what cannot match and track the 
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from gramdec.syntax.charset import Charset
 from gramdec.syntax.source import Source
@@ -60,6 +61,58 @@ class Assertion(Expr):
     multiline: bool = False
 
 
+@dataclass(frozen=True, eq=False)
+class Intersection(Expr):
+    """The texts that all parts match. The parts, and the rules that they use, are regular."""
+
+    parts: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Complement(Expr):
+    """The texts that `body` does not match. It, and the rules that it uses, are regular."""
+
+    body: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Embed(Expr):
+    """A sentence of another grammar, with its own lexing: a compiled `pda.automaton.Automaton`."""
+
+    automaton: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Token(Expr):
+    """One token of the model: any of these or, if `negated`, any other but an end token.
+
+    A name is spelled whole, as in `<think>` or `[INST]`. A range of ids includes both its ends.
+    """
+
+    names: tuple[str, ...] = ()
+    ids: tuple[tuple[int, int], ...] = ()
+    negated: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Until(Expr):
+    """Free text up to and including the first marker in it, which must be one of `markers`.
+
+    A marker is a `Literal`, a `Token` with one name, or a `Concat` of those. The text holds none
+    of `avoiding`, and no token outside a marker. With `EMPTY` as a marker it may end at any place.
+    """
+
+    markers: tuple[Expr, ...]
+    avoiding: tuple[Expr, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Substring(Expr):
+    """Any run of neighbouring chunks, or none."""
+
+    chunks: tuple[str, ...]
+
+
 EMPTY = Literal(b"")
 NOTHING = Choice(())
 
@@ -109,10 +162,29 @@ def repeat(body: Expr, low: int, high: int | None, lazy: bool = False) -> Expr:
     return body if low == high == 1 else Repeat(body, low, high, lazy, depth=1 + body.depth)
 
 
+def intersection(parts: Iterable[Expr]) -> Expr:
+    """Of at least one part."""
+    kept = tuple(parts)
+    if NOTHING in kept:
+        return NOTHING
+    if len(kept) == 1:
+        return kept[0]
+    return Intersection(kept, depth=1 + max(part.depth for part in kept))
+
+
+def complement(body: Expr) -> Expr:
+    return Complement(body, depth=1 + body.depth)
+
+
+def until(markers: Iterable[Expr], avoiding: Iterable[Expr] = ()) -> Expr:
+    kept = tuple(marker for marker in markers if marker is not NOTHING)
+    return Until(kept, tuple(avoiding)) if kept else NOTHING
+
+
 def children(expr: Expr) -> tuple[Expr, ...]:
-    if isinstance(expr, Concat | Choice):
+    if isinstance(expr, Concat | Choice | Intersection):
         return expr.parts
-    return (expr.body,) if isinstance(expr, Repeat) else ()
+    return (expr.body,) if isinstance(expr, Repeat | Complement) else ()
 
 
 def walk(expr: Expr) -> Iterator[Expr]:
@@ -135,6 +207,10 @@ def map_children(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
             return choice(list(map(change, parts)))
         case Repeat(body, low, high, lazy):
             return repeat(change(body), low, high, lazy)
+        case Intersection(parts):
+            return intersection(list(map(change, parts)))
+        case Complement(body):
+            return complement(change(body))
     return expr
 
 
