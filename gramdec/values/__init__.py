@@ -1,0 +1,1 @@
+"""What a text means: its value, fields, partial value and parse tree."""
