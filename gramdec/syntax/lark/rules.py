@@ -10,8 +10,8 @@ from lark.lexer import Pattern
 from gramdec import limits
 from gramdec.errors import GrammarError, LimitError, UnsupportedError
 from gramdec.syntax import tree
-from gramdec.syntax.lark_files import Definition, File, Node, tokens
-from gramdec.syntax.lark_terminals import Patterns, Terminal, bounds
+from gramdec.syntax.lark.files import Definition, File, Node, tokens
+from gramdec.syntax.lark.terminals import Patterns, Terminal, bounds
 from gramdec.syntax.reader import start_of, too_deep
 from gramdec.syntax.tree import Expr, Ref
 
