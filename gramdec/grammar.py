@@ -15,6 +15,7 @@ from gramdec.errors import GramdecError, GrammarError, GrammarWarning
 from gramdec.pda.automaton import Automaton, compile_rules, suggestion
 from gramdec.pda.cache import Cache, collect_garbage_less_often
 from gramdec.pda.explain import Verdict, encoded, judge
+from gramdec.pda.fuel import burn
 from gramdec.pda.handwritten import HandwrittenRule
 from gramdec.pda.parser import Parser
 from gramdec.pda.patterns import compile_choices, compile_regex
@@ -169,6 +170,7 @@ def compile_source(
     if format is not None and format not in FORMATS:
         raise GrammarError(f"unknown format '{format}'; choose from {', '.join(FORMATS)}")
     plain = Source(unix_lines(source.text.removeprefix("\ufeff")), source.file)
+    burn(5 * len(plain.text))
     format = format or detect_format(plain)
     if start is not None and format in ("regex", "choices", "schema"):
         raise GrammarError(f"a start rule does not apply to {format}", file=source.file)

@@ -10,6 +10,7 @@ from gramdec.masks.vocabulary import Vocabulary, tables_of
 from gramdec.pda.automaton import Automaton
 from gramdec.pda.cache import SHARED
 from gramdec.pda.frames import Frame
+from gramdec.pda.fuel import burn
 from gramdec.pda.parser import DEAD, UNGUARDED, Guards, Parser, Position
 from gramdec.pda.rule import State
 from gramdec.pda.tops import Tops, runs_beyond
@@ -137,6 +138,7 @@ class Masker:
         if self._tops and runs_beyond(readers):
             found.add(trie)
             return
+        burn(2 * len(readers))
         for state, frame, guards in readers:
             if firsts.isdisjoint((state.moves or state.expand()).edges.keys()):
                 continue

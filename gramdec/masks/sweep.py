@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramdec.masks.trie import END_OF_TOKEN, Offsets, Spelling
+from gramdec.pda.fuel import burn
 from gramdec.pda.rule import State
 
 _ROW = END_OF_TOKEN + 1
@@ -89,6 +90,7 @@ def run(spelling: Spelling, offsets: Offsets, state: State) -> Outcome:
         ended, finals, depth = [offsets[:0]], [], 0
         current = np.full(len(offsets), matrix.number(state), np.int32)
         while len(offsets) > _FEW_TOKENS:
+            burn(20 + len(offsets) // 50)
             cells = current + spelling.symbols.take(offsets)
             following = matrix.cells.take(cells)
             if following.min() == _UNBUILT:
@@ -145,6 +147,7 @@ def probe(
     current = np.zeros(len(offsets), np.intp)
     while len(offsets):
         cells, inverse = np.unique(current + spelling.symbols.take(offsets), return_inverse=True)
+        burn(len(cells))
         numbers: dict[Hashable, int] = {}
         targets = (step(keys[cell // _ROW], cell % _ROW) for cell in cells.tolist())
         rows = [-1 if key is None else numbers.setdefault(key, len(numbers)) for key in targets]

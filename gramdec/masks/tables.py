@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from gramdec.masks.sweep import probe, run
 from gramdec.masks.trie import Offsets, Spelling, Trie
 from gramdec.pda.cache import SHARED
+from gramdec.pda.fuel import burn
 from gramdec.pda.handwritten import HandwrittenRule
 from gramdec.pda.rule import Likeness, State
 
@@ -141,6 +142,7 @@ class Tables:
                         returns[moves.guard].append(child.offsets)
                     if moves.edges:
                         todo.append((child, target))
+        burn(10 + 2 * len(todo))
         return self._table(inside, self._guarded(returns))
 
     def _beginning(self, trie: Trie, state: State) -> Offsets:

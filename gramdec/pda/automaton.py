@@ -28,6 +28,8 @@ class Automaton:
     # For a schema: its JSON text, to tell the model, and what makes a value of a sentence.
     describe_schema: Callable[[], str] | None = None
     parse_value: Callable[[str], Any] | None = None
+    # For a schema: each keyword that `lenient` dropped, with its JSON pointer.
+    dropped: tuple[tuple[str, str], ...] = ()
     # As in a programming language: masks then do their work on the stacks' tops (tops.py).
     has_many_stacks: bool = False
 

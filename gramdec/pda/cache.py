@@ -5,9 +5,11 @@ from collections.abc import Callable
 from typing import Protocol
 
 from gramdec import limits
+from gramdec.pda.fuel import burn
 
 _DEFAULT_GC_THRESHOLDS = (700, 2000)  # Before Python 3.13, and since.
 _GC_THRESHOLD = 30_000
+_BYTES_A_STEP = 40
 
 
 class Holder(Protocol):
@@ -23,8 +25,10 @@ class Cache:
         self.used = 0
 
     def charge(self, holder: Holder, size: int) -> None:
+        """Note `size` bytes just built, and burn the fuel that building so much takes."""
         self._holders.add(holder)
         self.used += size
+        burn(size // _BYTES_A_STEP)
 
     def trim(self) -> None:
         """Call between steps, never inside one: a step ends because it meets states again."""

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 
 from gramdec import limits
+from gramdec.pda.fuel import burn
 from gramdec.pda.parser import DEAD, Parse, Parser, Position
 from gramdec.pda.rule import State
 
@@ -28,6 +29,7 @@ def ways_on(readers: Iterable[Parse]) -> Iterator[tuple[int, bytes, State]]:
     for state, frame, _ in readers:
         if state not in groups:
             edges = (state.moves or state.expand()).edges
+            burn(10 + len(edges) // 3)
             # A state that records its text goes elsewhere on every byte, but to the same effect.
             model = stand_in.inner if (stand_in := state.rule.stand_in(state.key)) else state
             effects = (model.moves or model.expand()).edges
@@ -35,6 +37,7 @@ def ways_on(readers: Iterable[Parse]) -> Iterator[tuple[int, bytes, State]]:
             for byte in sorted(edges, key=RANK.__getitem__):
                 members[effects[byte]].append(byte)
             groups[state] = [(bytes(group), edges[group[0]]) for group in members.values()]
+        burn(len(groups[state]))
         for group, target in groups[state]:
             yield target.distance + frame.distance, group, target
 

@@ -11,6 +11,7 @@ from gramdec import limits
 from gramdec.pda import analysis
 from gramdec.pda.cache import Cache
 from gramdec.pda.expression import ExpressionRule, lexical_rule
+from gramdec.pda.fuel import burn
 from gramdec.pda.nfa import Call, Inlined
 from gramdec.pda.rule import Rule
 from gramdec.syntax import tree
@@ -65,10 +66,12 @@ class _Linker:
                 return None
         if copied > _MOST_INLINED_NODES:
             return None
+        burn(10 * own + 3 * copied)
         body = tree.map_leaves(expr, lambda e: self.regular[e.name][0] if isinstance(e, Ref) else e)
         return (body, own + copied) if body.depth <= limits.NESTING else None
 
     def _with_calls(self, expr: Expr, caller: str) -> Expr:
+        burn(10)
         if isinstance(expr, Ref):
             # Only recursion makes tail calls: elsewhere they would just cost the stack a name.
             return Call(

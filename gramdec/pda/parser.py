@@ -14,6 +14,7 @@ from gramdec.errors import LimitError
 from gramdec.pda.automaton import Automaton
 from gramdec.pda.cache import SHARED
 from gramdec.pda.frames import BOTTOM, Calls, Frame, Frames
+from gramdec.pda.fuel import burn
 from gramdec.pda.openings import Openings
 from gramdec.pda.rule import END, Rule, State
 
@@ -230,6 +231,7 @@ class Parser:
                 todo += frame.callers
                 if len(seen) > limits.LIVE_PARSES:
                     raise _too_ambiguous()
+        burn(2 * len(todo) + 4 * len(seen))
         frames: dict[Any, Any] = self.frames.resolve(called)
         readers += [(state, frames.get(frame, frame), guards) for state, frame in ready]
         beside: Collection[Rule[Any]] = passed_over.union(called) if passed_over else called
