@@ -12,16 +12,11 @@ import gramdec
 from tests.support.models import REAL_MODEL
 
 ROOT = Path(__file__).parent.parent
-# Each folder, and all that it may import besides the plain modules at the top.
-MAY_IMPORT = {
-    "syntax": set(),
-    "pda": {"syntax"},
-    "schema": {"syntax", "pda"},
-    "masks": {"pda"},
-    "decode": {"syntax", "pda", "masks", "grammar"},
-    "serve": {"syntax", "pda", "masks", "grammar", "decode"},
-    "cli": {"syntax", "pda", "masks", "grammar", "decode", "serve"},
-}
+# Each of these imports only from those before it, and from the plain modules at the top.
+LAYERS = [
+    *("syntax", "regular", "pda", "schema", "masks", "values", "grammar", "doctor", "chat"),
+    *("decode", "engine", "serve", "cli", "tui"),
+]
 
 
 def test_installed_from_a_wheel_it_prints_json_from_the_real_model(tmp_path):
@@ -52,12 +47,12 @@ def test_installed_from_a_wheel_it_prints_json_from_the_real_model(tmp_path):
 
 def test_imports_flow_one_way():
     wrong = []
-    for folder, allowed in MAY_IMPORT.items():
+    for index, folder in enumerate(LAYERS):
         for path in (ROOT / "gramdec" / folder).rglob("*.py"):
             for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
                 if isinstance(node, ast.ImportFrom) and node.module.startswith("gramdec."):
                     part = node.module.split(".")[1]
-                    if part in {*MAY_IMPORT, "grammar", "tui"} - allowed - {folder}:
+                    if part in LAYERS[index + 1 :]:
                         wrong.append(f"{folder}/{path.name} imports {part}")
     assert wrong == []
 
