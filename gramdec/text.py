@@ -1,33 +1,16 @@
 """Reading the files that people hand us, and showing their text without side effects."""
 
-import codecs
+import difflib
+import json
 import re
+from collections.abc import Iterable
 from unicodedata import combining, east_asian_width
 
-# UTF-32 first: its little-endian mark begins with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
 NOT_UNICODE = "this is not UTF-8 or UTF-16 text; save the file as UTF-8"
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
-
-def encoding_of(data: bytes) -> str:
-    """UTF-8, unless a byte order mark or the NULs between ASCII characters say otherwise."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    even, odd = data[0:200:2], data[1:200:2]
-    if len(odd) > 1 and len(data) % 2 == 0:
-        if odd.count(0) > len(odd) / 2 > even.count(0):
-            return "utf-16-le"
-        if even.count(0) > len(even) / 2 > odd.count(0):
-            return "utf-16-be"
-    return "utf-8"
+# UTF-8, unless a byte order mark or NULs among the first characters say otherwise.
+encoding_of = json.detect_encoding
 
 
 def decoded(data: bytes) -> tuple[str, bool]:
@@ -70,3 +53,10 @@ def excerpt(text: str, offset: int, reach: int = 50) -> str:
         before = "…" + before
     width = sum(0 if combining(c) else 1 + (east_asian_width(c) in "WF") for c in before)
     return f"  {before}{after}\n  {' ' * width}^"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, if any is near."""
+    by_lower = {other.lower(): other for other in known}
+    nearest = difflib.get_close_matches(name.lower(), by_lower, n=1)
+    return f"; did you mean '{by_lower[nearest[0]]}'?" if nearest else ""

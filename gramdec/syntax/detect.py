@@ -5,6 +5,8 @@ import re
 
 from gramdec.syntax.source import Source
 
+FORMATS = ("ebnf", "gbnf", "abnf", "lark", "regex", "choices", "schema")
+
 _COMMENTS = r"(?>\s+|//[^\n]*|#[^\n]*|/\*.*?\*/|\(\*.*?\*\))*+"
 _OPENINGS = {
     "gbnf": r"<?[\w-]+>?\s*::=",
