@@ -5,35 +5,31 @@ from __future__ import annotations
 import os
 import warnings
 import weakref
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gramdec.bundled import bundled_grammars, find_bundled
+from gramdec.cache import Cache, collect_garbage_less_often
 from gramdec.errors import GramdecError, GrammarError, GrammarWarning
-from gramdec.pda.automaton import Automaton, compile_rules, suggestion
-from gramdec.pda.cache import Cache, collect_garbage_less_often
-from gramdec.pda.explain import Verdict, encoded, judge
-from gramdec.pda.fuel import burn
+from gramdec.formats import FORMATS as FORMATS
+from gramdec.formats import compile_inline as compile_inline
+from gramdec.formats import compile_source as compile_source
+from gramdec.formats import find_source as find_source
+from gramdec.pda.automaton import Automaton
+from gramdec.pda.explain import Verdict, encoded, judge, read_text
 from gramdec.pda.handwritten import HandwrittenRule
 from gramdec.pda.parser import Parser
 from gramdec.pda.patterns import compile_choices, compile_regex
 from gramdec.pda.sample import sample
-from gramdec.schema.compile import compile_schema, compile_schema_text
+from gramdec.schema.compile import compile_schema
 from gramdec.schema_options import KeyOrder, SchemaOptions, Whitespace
-from gramdec.syntax.detect import detect_format, listed_choices, without_blank_lines
-from gramdec.syntax.ebnf import EbnfReader
-from gramdec.syntax.gbnf import GbnfReader
-from gramdec.syntax.source import Source, read_source
-from gramdec.text import unix_lines
+from gramdec.syntax.source import Source
 
 if TYPE_CHECKING:
     from gramdec.masks.masker import Masker
     from gramdec.masks.matcher import Matcher
     from gramdec.masks.vocabulary import Vocabulary
-
-FORMATS = ("ebnf", "gbnf", "lark", "regex", "choices", "schema")
 
 
 class Grammar:
@@ -50,26 +46,42 @@ class Grammar:
 
     @classmethod
     def load(
-        cls, path: str | os.PathLike[str], *, format: str | None = None, start: str | None = None
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        format: str | None = None,
+        start: str | None = None,
+        rules: Mapping[str, Grammar] | None = None,
     ) -> Grammar:
         """Read a file or, failing that, a bundled grammar such as `"json"` or `"json.ebnf"`."""
-        return cls._warning(compile_source(find_source(path), format, start))
+        source = find_source(path)
+        return cls._warning(compile_source(source, format, start, rules=_automata(rules)))
 
     @classmethod
     def from_text(
-        cls, text: str, *, format: str | None = None, start: str | None = None
+        cls,
+        text: str,
+        *,
+        format: str | None = None,
+        start: str | None = None,
+        rules: Mapping[str, Grammar] | None = None,
     ) -> Grammar:
-        """Without `format`, the dialect is told from the content."""
-        return cls._warning(compile_source(Source(_text(text)), format, start))
+        """Without `format`, the dialect is told from the content.
+
+        Each of `rules` defines or replaces the rule or terminal of that name, and keeps its lexing.
+        """
+        source = Source(_text(text))
+        return cls._warning(compile_source(source, format, start, rules=_automata(rules)))
 
     @classmethod
     def from_regex(cls, pattern: str) -> Grammar:
         """The texts that a pattern in Python's syntax matches whole."""
-        return cls(compile_regex(Source(_text(pattern))))
+        return cls(replace(compile_regex(Source(_text(pattern))), format="regex"))
 
     @classmethod
     def from_choices(cls, strings: Iterable[str]) -> Grammar:
-        return cls(compile_choices(strings))
+        """Exactly one of these texts."""
+        return cls(replace(compile_choices(strings), format="choices"))
 
     @classmethod
     def from_schema(
@@ -83,7 +95,7 @@ class Grammar:
     ) -> Grammar:
         """A JSON Schema as a dict, a bool or JSON text, or a Pydantic model class."""
         options = SchemaOptions(key_order, extra_keys, whitespace, lenient)
-        return cls._warning(compile_schema(schema, options))
+        return cls._warning(replace(compile_schema(schema, options), format="schema"))
 
     @classmethod
     def from_automaton(
@@ -104,9 +116,15 @@ class Grammar:
             warnings.warn(message, GrammarWarning, stacklevel=3)
         return cls(automaton)
 
+    @property
+    def format(self) -> str | None:
+        """The dialect that the text was read as. None for a hand-written automaton."""
+        return self._automaton.format
+
     def accepts(self, text: str | bytes) -> bool:
+        """Whether the text is a whole sentence."""
         data = encoded(text)
-        position, length = self._parser.feed(self._parser.start, data)
+        position, length = read_text(self._parser, data)
         return length == len(data) and self._parser.is_complete(position)
 
     def check(self, text: str | bytes) -> Verdict:
@@ -144,66 +162,18 @@ def masker_of(grammar: Grammar, vocabulary: Vocabulary) -> Masker:
     return grammar._maskers[vocabulary]
 
 
-def find_source(path: str | os.PathLike[str]) -> Source:
-    if not isinstance(path, str | os.PathLike):
-        raise GrammarError(f"expected a grammar's path, not {type(path).__name__}")
-    name = os.fspath(path)
-    if os.path.exists(name) and not os.path.isdir(name):
-        return read_source(Path(name))
-    if bundled := find_bundled(name):
-        return read_source(bundled)
-    if os.path.isdir(name):
-        raise GrammarError("this is a folder, not a grammar", file=name)
-    hint = suggestion(Path(name).stem, bundled_grammars())
-    raise GrammarError(f"no such file or bundled grammar{hint}", file=name)
-
-
-def compile_source(
-    source: Source,
-    format: str | None = None,
-    start: str | None = None,
-    schema_options: SchemaOptions | None = None,
-    *,
-    read_files: bool = True,
-) -> Automaton:
-    """Any dialect. Warnings stay on the automaton, for the caller to show."""
-    if format is not None and format not in FORMATS:
-        raise GrammarError(f"unknown format '{format}'; choose from {', '.join(FORMATS)}")
-    plain = Source(unix_lines(source.text.removeprefix("\ufeff")), source.file)
-    burn(5 * len(plain.text))
-    format = format or detect_format(plain)
-    if start is not None and format in ("regex", "choices", "schema"):
-        raise GrammarError(f"a start rule does not apply to {format}", file=source.file)
-    match format:
-        case "ebnf":
-            return compile_rules(EbnfReader(plain).read(), start)
-        case "gbnf":
-            return compile_rules(GbnfReader(plain).read(), start)
-        case "lark":
-            from gramdec.pda.lark.compile import compile_lark
-
-            return compile_lark(plain, start, read_files=read_files)
-        case "regex":
-            return compile_regex(
-                Source(without_blank_lines(plain.text), plain.file) if source.file else source
-            )
-        case "choices":
-            if (strings := listed_choices(plain.text)) is None:
-                raise plain.error("choices are a JSON array of strings", 0)
-            return compile_choices(strings, plain)
-    return compile_schema_text(plain, schema_options or SchemaOptions())
-
-
-def compile_inline(kind: str, text: str, schema_options: SchemaOptions | None = None) -> Automaton:
-    """A constraint that came as data, and so reads no file. `kind` is a format, or "grammar"."""
-    if kind != "grammar":
-        return compile_source(Source(text), kind, None, schema_options, read_files=False)
-    format = detect_format(Source(unix_lines(text.removeprefix("\ufeff"))))
-    if format == "regex":  # As any file name would be.
-        raise GrammarError(
-            "'grammar' takes the text of rules, not a file name; a pattern goes in 'regex'"
-        )
-    return compile_inline(format, text, schema_options)
+def _automata(rules: Mapping[str, Grammar] | None) -> dict[str, Automaton]:
+    if rules is None:
+        return {}
+    if not isinstance(rules, Mapping):
+        raise GrammarError(f"rules= maps names to grammars; it is not a {type(rules).__name__}")
+    for name, grammar in rules.items():
+        if not isinstance(name, str):
+            raise GrammarError(f"a name in rules= must be a string, not {name!r}")
+        if not isinstance(grammar, Grammar):
+            message = f"rules= needs a Grammar for '{name}', not {type(grammar).__name__}"
+            raise GrammarError(f"{message}; see Grammar.from_text and the other from_ methods")
+    return {name: grammar._automaton for name, grammar in rules.items()}
 
 
 def _text(value: str) -> str:

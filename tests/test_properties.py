@@ -17,7 +17,10 @@ pytestmark = [
     pytest.mark.usefixtures("caches"),
     pytest.mark.filterwarnings("ignore::gramdec.GrammarWarning"),
 ]
-VOCABULARY = vocabulary_of(reference.ALPHABET, 3, [b"a" * 9, b"ab" * 5, "é".encode() * 4])
+LONG_TOKENS = [b"a" * 9, b"ab" * 5, "é".encode() * 4, b"a\xff<"]
+BYTES = [bytes([byte]) for byte in range(256)]
+VOCABULARY = vocabulary_of(reference.ALPHABET, 3, LONG_TOKENS + BYTES, [reference.TOKEN_NAME])
+CONTROL = VOCABULARY.token_named(reference.TOKEN_NAME)
 TOKEN_OF = {VOCABULARY[token]: token for token in range(len(VOCABULARY))}
 
 
@@ -77,3 +80,45 @@ def test_every_allowed_prefix_has_a_shortest_completion(rules):
         whole = data + shortest_completion(parser, position)
         assert grammar.accepts(whole)
         assert len(whole) <= min(rivals, default=len(whole))
+
+
+def composed(rules):
+    try:
+        return Grammar(reference.automaton(rules))
+    except GrammarError as error:
+        assert "no sentence" in str(error)
+        assume(False)
+
+
+def takes(grammar, text):
+    """Whether the text is a sentence, with its control tokens given as such."""
+    matcher = grammar.matcher(VOCABULARY)
+    tokens = (CONTROL if c == reference.TOKEN else TOKEN_OF[c.encode()] for c in text)
+    return all(map(matcher.advance, tokens)) and matcher.is_complete
+
+
+@settings(max_examples=50)
+@given(reference.composed_rule_sets)
+def test_composed_grammars_agree_with_the_reference(rules):
+    grammar, due = composed(rules), reference.sentences(rules)
+    assert {text for text in reference.TEXTS_WITH_TOKENS if takes(grammar, text)} == due
+    for text in sorted(due)[:20]:
+        assert grammar.accepts(text.replace(reference.TOKEN, reference.TOKEN_NAME))
+    assert grammar.accepts(grammar.sample(0))
+
+
+@settings(max_examples=40)
+@given(reference.composed_rule_sets, st.integers(0, 99))
+def test_composed_grammars_have_exact_masks_and_can_always_be_closed(rules, seed):
+    grammar, chance = composed(rules), random.Random(seed)
+    masker = masker_of(grammar, VOCABULARY)
+    matcher, position = grammar.matcher(VOCABULARY), masker.parser.start
+    for _ in range(3):
+        legal = legal_tokens(matcher)
+        assert legal == allowed_tokens(matcher, VOCABULARY)
+        closing = matcher.fork()
+        assert all(map(closing.advance, masker.spell(shortest_completion(masker.parser, position))))
+        assert closing.is_complete
+        token = CONTROL if CONTROL in legal and seed % 2 else chance.choice(sorted(legal))
+        matcher.advance(token)
+        position = masker.advance(position, token)

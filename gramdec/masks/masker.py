@@ -4,13 +4,15 @@ from typing import cast
 
 import mlx.core as mx
 
-from gramdec.masks.tables import Block, Pieces, Table
+from gramdec.cache import SHARED
+from gramdec.fuel import burn
+from gramdec.masks.references import References
+from gramdec.masks.tables import Block, Pieces
 from gramdec.masks.trie import Trie
 from gramdec.masks.vocabulary import Vocabulary, tables_of
 from gramdec.pda.automaton import Automaton
-from gramdec.pda.cache import SHARED
+from gramdec.pda.compose.labels import LABEL, OPEN
 from gramdec.pda.frames import Frame
-from gramdec.pda.fuel import burn
 from gramdec.pda.parser import DEAD, UNGUARDED, Guards, Parser, Position
 from gramdec.pda.rule import State
 from gramdec.pda.tops import Tops, runs_beyond
@@ -29,6 +31,11 @@ class Masker:
         # Positions remember tokens and masks, so each vocabulary needs a parser of its own.
         self.parser = Parser(automaton)
         self.tables = tables_of(vocabulary)
+        labels = automaton.parts.labels
+        self._references = References(labels, vocabulary) if labels else None
+        # The most bytes of a position's distance that one token can cover.
+        self.longest = max([1, self.tables.spelling.longest, *map(len, labels)])
+        self._embeds_guards = automaton.parts.has_guards
         self._tops = Tops(self.parser) if automaton.has_many_stacks else None
         self._marks: frozenset[bytes] = frozenset()
         self.forget()
@@ -39,11 +46,13 @@ class Masker:
         if after is None:
             parser, vocabulary = self.parser, self.vocabulary
             if 0 <= token < len(vocabulary) and (data := vocabulary[token]):
-                after = parser.jump(position, data)
+                after = DEAD if self._references and OPEN in data else parser.jump(position, data)
             elif token in vocabulary.end_tokens and parser.is_complete(position):
                 after = parser.finished()
             else:
                 after = DEAD
+            if self._references and (labels := self._references.labels_for(token)):
+                after = parser.union([after, *parser.after_labels(position, labels).values()])
             position.after_token[token] = after
             parser.cache.charge(self, 100)
         return after
@@ -53,17 +62,37 @@ class Masker:
         if mask is None:
             self.parser.trim()
             pieces = self._legal(position)
-            mask = self.tables.masks.get(pieces)
+            key = pieces, self._references is not None
+            mask = self.tables.masks.get(key)
             if mask is None:
-                mask = self.tables.masks[pieces] = mx.array(self.tables.pack(pieces))
+                words = self.tables.pack(pieces)
+                if self._references:
+                    words &= ~self.tables.pack(self.tables.holding_open.tolist())
+                mask = self.tables.masks[key] = mx.array(words)
                 SHARED.charge(self.tables, mask.nbytes + 60 * len(pieces))
             position.mask = mask
             self.parser.cache.charge(self, mask.nbytes)
         return cast(mx.array, mask)
 
+    def spell(self, data: bytes, width: int | None = None) -> list[int] | None:
+        """A completion, labels and all, in the fewest tokens below `width`. None if none do."""
+        width = len(self.vocabulary) if width is None else width
+        if self._references is None:
+            return self.tables.spell(data, width)
+        tokens: list[int] = []
+        for index, part in enumerate(LABEL.split(data)):
+            if index % 2:
+                token = self._references.example(part, width)
+                spelled = None if token is None else [token]
+            else:
+                spelled = None if OPEN in part else self.tables.spell(part, width)
+            if spelled is None:
+                return None
+            tokens += spelled
+        return tokens
+
     def forget(self) -> None:
         # Kept here, not with the vocabulary, which would then keep this grammar alive.
-        self._own_tables: dict[tuple[Trie, State], Table] = {}
         self._unguarded: dict[tuple[Trie, State], Trie | None] = {}
 
     def _legal(self, position: Position) -> Pieces:
@@ -83,9 +112,17 @@ class Masker:
             found |= self._reach(root, position)
         if self.parser.is_complete(position):
             found |= self.vocabulary.end_tokens
-        if not found.isdisjoint(self._marks):
-            return self._rechecked(position, found)
-        return cast(Pieces, frozenset(found))
+        if found.isdisjoint(self._marks):
+            pieces = cast(Pieces, frozenset(found))
+        else:
+            pieces = self._rechecked(position, found)
+        # The tables let a guard watch a token to its end, even past that of an embedded grammar.
+        if self._embeds_guards and (refused := self.tables.outside(pieces)):
+            pieces |= cast(Pieces, self._stepwise(refused, position))
+        if self._references:
+            labels = self.parser.after_labels(position, self.parser.labels)
+            pieces = pieces.union(*(self._references.pieces[label] for label in labels))
+        return pieces
 
     def _rechecked(self, position: Position, found: Found) -> Pieces:
         """Less the few tokens that only a stand-in allowed."""
@@ -151,10 +188,14 @@ class Masker:
         todo = [(trie, position)]
         for trie, position in todo:
             children = self.tables.children(trie)
-            if runs_beyond(self.parser.readers(position, children.keys())):
+            readers = self.parser.readers(position, children.keys())
+            if runs_beyond(readers):
                 found.add(trie)
                 continue
-            for byte, child in children.items():
+            burn(2 * len(readers))
+            readable = {b for state, _, _ in readers for b in (state.moves or state.expand()).edges}
+            for byte in readable & children.keys():
+                child = children[byte]
                 if (after := self.parser.step(position, byte)) is not DEAD:
                     found.update(child.tokens)
                     todo += [(child, after)] if len(child.offsets) else []
@@ -171,7 +212,7 @@ class Masker:
             found.add(stand_in.mark)
             self._marks |= {stand_in.mark}
         if state.rule.lexical:
-            inside, rests = tables.known.get((trie, state)) or self._table(trie, state)
+            inside, rests = tables.known.get((trie, state)) or tables.table(trie, state)
             found |= inside
             if rests:
                 found |= self._reach(rests, frame.after or self.parser.after_return(frame), depth)
@@ -190,12 +231,3 @@ class Masker:
                         found |= self._reach(child, self.parser.position(parses), depth)
                     else:
                         todo.append((child, target))
-
-    def _table(self, trie: Trie, state: State) -> Table:
-        table = self._own_tables.get((trie, state))
-        if table is None:
-            table = self.tables.table(trie, state)
-            if state.rule.cache is not SHARED:
-                self._own_tables[trie, state] = table
-                self.parser.cache.charge(self, 300)
-        return table

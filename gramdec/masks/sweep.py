@@ -2,14 +2,15 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gramdec.fuel import burn
 from gramdec.masks.trie import END_OF_TOKEN, Offsets, Spelling
-from gramdec.pda.fuel import burn
+from gramdec.pda.handwritten import HandwrittenRule
 from gramdec.pda.rule import State
 
 _ROW = END_OF_TOKEN + 1
@@ -133,17 +134,14 @@ def _finish(
 
 
 def probe(
-    spelling: Spelling,
-    offsets: Offsets,
-    start: Hashable,
-    step: Callable[[Hashable, int], Hashable | None],
-) -> NDArray[np.int32]:
-    """The tokens that a step function reads to their end.
+    spelling: Spelling, offsets: Offsets, start: Hashable, rule: HandwrittenRule
+) -> tuple[NDArray[np.int32], Offsets]:
+    """The tokens that a step function reads to their end, and the rests of those that run past it.
 
     It is asked only about bytes that tokens hold, and no state outlives its byte position: with a
     new state for every prefix, a Matrix would have a row for each node of the trie.
     """
-    ended, keys = [offsets[:0]], [start]
+    ended, rests, keys, step = [offsets[:0]], [offsets[:0]], [start], rule.step
     current = np.zeros(len(offsets), np.intp)
     while len(offsets):
         cells, inverse = np.unique(current + spelling.symbols.take(offsets), return_inverse=True)
@@ -156,4 +154,6 @@ def probe(
         ended.append(offsets[(following >= 0) & is_last])
         alive = (following >= 0) & ~is_last
         offsets, current, keys = offsets[alive] + 1, following[alive] * _ROW, list(numbers)
-    return spelling.owners.take(np.concatenate(ended))
+        accepting = np.array([rule.distance(key) == 0 for key in keys], np.bool_)
+        rests.append(offsets[accepting.take(current // _ROW)])
+    return spelling.owners.take(np.concatenate(ended)), np.concatenate(rests)

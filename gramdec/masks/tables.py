@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gramdec.cache import SHARED
+from gramdec.fuel import burn
 from gramdec.masks.sweep import probe, run
 from gramdec.masks.trie import Offsets, Spelling, Trie
-from gramdec.pda.cache import SHARED
-from gramdec.pda.fuel import burn
+from gramdec.pda.compose.labels import OPEN
 from gramdec.pda.handwritten import HandwrittenRule
 from gramdec.pda.rule import Likeness, State
 
@@ -59,13 +60,16 @@ class Tables:
         firsts = self.spelling.symbols[self.spelling.starts]
         ends = np.bincount(firsts, minlength=256).cumsum()
         self._by_first_byte = np.split(self.spelling.starts[firsts.argsort(kind="stable")], ends)
+        # As text, these could pass for the start of a token's label.
+        self.holding_open = np.unique(self.spelling.owners[self.spelling.symbols == OPEN])
         self._holders: dict[bytes, list[int]] = {}
         self.forget()
 
     def forget(self) -> None:
         self.root.children = None
         self.known: dict[tuple[Trie, State], Table] = {}
-        self.masks: dict[Pieces, Any] = {}
+        self.masks: dict[tuple[Pieces, bool], Any] = {}
+        self._outside: dict[Pieces, Trie | None] = {}
         self._patched: dict[Hashable, Table] = {}
         self._unguarded: dict[tuple[Trie, State], Trie | None] = {}
         self._tries: dict[bytes, Trie] = {}
@@ -78,22 +82,25 @@ class Tables:
         return children
 
     def table(self, trie: Trie, state: State) -> Table:
-        """Returns before the first byte are not included. Only shared rules' tables are kept."""
-        table = self.known.get((trie, state))
+        """Returns before the first byte are not included."""
+        cache = state.rule.cache
+        # Kept here, a grammar's own states would keep it alive for as long as the vocabulary.
+        table: Table | None = (self.known if cache is SHARED else cache.derived).get((trie, state))
         if table is None:
             likeness = state.rule.likeness(state.key, self.spelling.longest)
-            if isinstance(state.rule, HandwrittenRule):  # A whole grammar: nothing follows it.
-                inside = probe(self.spelling, trie.offsets, state.key, state.rule.step)
-                table = self._table(inside, _NO_OFFSETS)
+            if isinstance(state.rule, HandwrittenRule):
+                table = self._table(*probe(self.spelling, trie.offsets, state.key, state.rule))
             elif likeness is None:
                 table = self._walk(trie, state) or self._table(
                     *self._sweep(self._beginning(trie, state), state)
                 )
             else:
                 table = self._borrow(trie, state, likeness)
-            if state.rule.cache is SHARED:
+            if cache is SHARED:
                 self.known[trie, state] = table
                 SHARED.charge(self, 400)
+            else:
+                cache.keep((trie, state), table, 400)
         return table
 
     def past_guard(self, trie: Trie, guard: State) -> Trie | None:
@@ -114,6 +121,39 @@ class Tables:
         wanted = np.zeros(32 * self.words, np.bool_)
         wanted[owners.take(np.concatenate([other.offsets for other in others]))] = True
         return self._trie(trie.offsets[wanted.take(owners.take(trie.offsets))])
+
+    def outside(self, pieces: Pieces) -> Trie | None:
+        """The trie of all other tokens."""
+        if pieces not in (known := self._outside):
+            starts = self.spelling.starts
+            known[pieces] = self._trie(starts[~self.flags(pieces)[self.spelling.owners[starts]]])
+            SHARED.charge(self, 200 + 60 * len(pieces))
+        return known[pieces]
+
+    def spell(self, text: bytes, width: int) -> list[int] | None:
+        """The text in as few tokens below `width` as it can be spelled in, if it can be."""
+        # For each offset: how many tokens spell the rest, the first of them, and where it ends.
+        best: dict[int, tuple[int, int, int]] = {len(text): (0, -1, -1)}
+        for start in reversed(range(len(text))):
+            trie = self.root
+            for end in range(start + 1, len(text) + 1):
+                child = self.children(trie).get(text[end - 1])
+                if child is None:
+                    break
+                trie = child
+                # Of equal tokens the last: SentencePiece lists its byte fallbacks first.
+                token = max((t for t in trie.tokens if t < width), default=None)
+                if token is not None and end in best:
+                    count = best[end][0] + 1
+                    if start not in best or count <= best[start][0]:
+                        best[start] = count, token, end
+        if 0 not in best:
+            return None
+        tokens, offset = [], 0
+        while offset < len(text):
+            _, token, offset = best[offset]
+            tokens.append(token)
+        return tokens
 
     def holding_twice(self, byte: bytes) -> list[int]:
         if byte not in self._holders:

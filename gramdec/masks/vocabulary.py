@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -15,17 +15,35 @@ from gramdec.masks.tables import Tables
 _BYTE_PIECE = re.compile(r"<0x([0-9A-Fa-f]{2})>")
 # Some tokenizers do not flag markers such as <think> and <tool_call> as special.
 _MARKER = re.compile(r"<[^<>\s]+>|\[/?[A-Z_]+\]")
+# Others add HTML's tags, which are text unless the chat template uses them.
+_HTML_TAG = re.compile(
+    r"</?(?:a|abbr|article|aside|b|blockquote|body|br|button|caption|cite|code|col|colgroup|dd|del"
+    r"|details|div|dl|dt|em|figcaption|figure|footer|form|h[1-6]|head|header|hr|html|i|iframe|img"
+    r"|input|ins|kbd|label|li|link|main|mark|meta|nav|ol|option|p|pre|q|s|script|section|select"
+    r"|small|span|strong|style|sub|summary|sup|table|tbody|td|textarea|tfoot|th|thead|title|tr|u"
+    r"|ul)/?>"
+)
 
 _known: WeakKeyDictionary[Any, dict[Any, Vocabulary]] = WeakKeyDictionary()
 
 
 class Vocabulary:
-    """The bytes of each token. Control tokens and padding have none, and never match text."""
+    """The bytes of each token. Control tokens and padding have none, and never match text.
 
-    def __init__(self, tokens: Sequence[bytes], end_tokens: Iterable[int]) -> None:
+    A control token has a name instead, by which a grammar can ask for it.
+    """
+
+    def __init__(
+        self,
+        tokens: Sequence[bytes],
+        end_tokens: Iterable[int],
+        names: Mapping[int, str] | None = None,
+    ) -> None:
         self.end_tokens = frozenset(token for token in end_tokens if 0 <= token < len(tokens))
         self._tokens = list(tokens)
-        for token in self.end_tokens:
+        self.names = {t: name for t, name in (names or {}).items() if 0 <= t < len(tokens)}
+        self._by_name = {name: token for token, name in self.names.items()}
+        for token in (*self.end_tokens, *self.names):
             self._tokens[token] = b""
 
     @classmethod
@@ -40,12 +58,13 @@ class Vocabulary:
         # Tokens and end tokens can be added to a tokenizer at any time.
         version = (len(tokenizer), ends)
         if (version, None) not in versions:
-            versions[version, None] = cls(_token_bytes(tokenizer), ends)
+            versions[version, None] = cls(_token_bytes(tokenizer), ends, _names(tokenizer, ends))
         whole = versions[version, None]
         if size is None or size == len(whole):
             return whole
         if (version, size) not in versions:
-            versions[version, size] = cls(whole._tokens[:size] + [b""] * (size - len(whole)), ends)
+            tokens = whole._tokens[:size] + [b""] * (size - len(whole))
+            versions[version, size] = cls(tokens, ends, whole.names)
         return versions[version, size]
 
     def __len__(self) -> int:
@@ -53,6 +72,18 @@ class Vocabulary:
 
     def __getitem__(self, token: int) -> bytes:
         return self._tokens[token]
+
+    def spelling(self, token: int) -> bytes:
+        """What the token adds to a result's text: its bytes or, for a control token, its name."""
+        data = self._tokens[token] if 0 <= token < len(self._tokens) else b""
+        return data or self.names.get(token, "").encode()
+
+    def token_named(self, name: str) -> int | None:
+        """The control token of this name or, failing that, the token that spells just this."""
+        if name in self._by_name:
+            return self._by_name[name]
+        tokens = self._tables.spell(name.encode(errors="surrogatepass"), len(self)) or []
+        return tokens[0] if len(tokens) == 1 else None
 
     @cached_property
     def _tables(self) -> Tables:
@@ -78,12 +109,27 @@ def _token_bytes(tokenizer: Any) -> list[bytes]:
         tokens[token] = decode(piece)
     for token, added in getattr(tokenizer, "added_tokens_decoder", {}).items():
         if not _BYTE_PIECE.fullmatch(added.content):
-            is_control = added.special or _MARKER.fullmatch(added.content)
-            tokens[token] = b"" if is_control else decode(added.content)
-    for token in tokenizer.all_special_ids:
-        if token is not None and token < len(tokens):
-            tokens[token] = b""
+            tokens[token] = decode(added.content)
     return tokens
+
+
+def _names(tokenizer: Any, ends: Iterable[int]) -> dict[int, str]:
+    """Of the control tokens."""
+    template = str(getattr(tokenizer, "chat_template", None))
+
+    def is_marker(name: str) -> bool:
+        is_html = _HTML_TAG.fullmatch(name) and name not in template
+        return bool(_MARKER.fullmatch(name)) and not is_html
+
+    names = {
+        token: added.content
+        for token, added in getattr(tokenizer, "added_tokens_decoder", {}).items()
+        if (added.special or is_marker(added.content)) and not _BYTE_PIECE.fullmatch(added.content)
+    }
+    for token in {*tokenizer.all_special_ids, *ends} - names.keys():
+        if token is not None and 0 <= token < len(tokenizer):
+            names[token] = tokenizer.convert_ids_to_tokens(token) or ""
+    return names
 
 
 def _piece_decoder(tokenizer: Any) -> Callable[[str], bytes]:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 
 from gramdec import limits
-from gramdec.pda.fuel import burn
+from gramdec.fuel import burn
 from gramdec.pda.parser import DEAD, Parse, Parser, Position
 from gramdec.pda.rule import State
 

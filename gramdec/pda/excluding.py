@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
 
-from gramdec.pda.cache import Cache
+from gramdec.cache import Cache
 from gramdec.pda.rule import Likeness, Moves, Rule, State
 
 # A state of the base rule, and what is left of each excluded text that has matched so far.

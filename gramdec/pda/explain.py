@@ -1,11 +1,13 @@
 """A position in the user's terms: the open rules, what may come next, and a verdict on a text."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
 from gramdec.errors import GramdecError
 from gramdec.pda.completion import next_bytes
+from gramdec.pda.compose.labels import OPEN, shown, spelling_end
 from gramdec.pda.frames import Caller, Frame
 from gramdec.pda.parser import DEAD, Parser, Position
 from gramdec.pda.rule import State
@@ -34,14 +36,45 @@ def encoded(text: str | bytes) -> bytes:
     return text.encode(errors="surrogatepass") if isinstance(text, str) else bytes(text)
 
 
+def read_text(parser: Parser, data: bytes) -> tuple[Position, int]:
+    """The farthest position that a text reaches from the start, and the bytes that it took.
+
+    A token's name is read both as that token and as text. With no tokenizer to ask, "any token
+    but these" is any text that is not empty.
+    """
+    if not parser.labels:
+        return parser.feed(parser.start, data)
+    data = data.partition(bytes([OPEN]))[0]
+    arrivals: dict[int, list[Position]] = defaultdict(list, {0: [parser.start]})
+    after_any_text = DEAD
+    farthest = parser.start, 0
+    for offset in range(len(data) + 1):
+        arrived = arrivals.pop(offset, [])
+        is_between_characters = offset == len(data) or not 0x80 <= data[offset] < 0xC0
+        position = parser.union([*arrived, after_any_text] if is_between_characters else arrived)
+        if position is DEAD:
+            if not arrivals and after_any_text is DEAD:
+                break
+            continue
+        farthest = position, offset
+        if offset < len(data):
+            arrivals[offset + 1].append(parser.step(position, data[offset]))
+        for label, after in parser.after_labels(position, parser.labels).items():
+            if parser.labels[label].negated:
+                after_any_text = parser.union([after_any_text, after])
+            elif end := spelling_end(parser.labels[label], data, offset):
+                arrivals[end].append(after)
+    return farthest
+
+
 def judge(parser: Parser, text: str | bytes) -> Verdict:
     data = encoded(text)
-    position, offset = parser.feed(parser.start, data)
+    position, offset = read_text(parser, data)
     status: Literal["complete", "prefix", "rejected"]
     if offset < len(data):
         status = "rejected"
         if (boundary := _character_start(data, offset)) < offset:
-            position, offset = parser.feed(parser.start, data[:boundary])
+            position, offset = read_text(parser, data[:boundary])
     else:
         status = "complete" if parser.is_complete(position) else "prefix"
     before = data[:offset].decode(errors="replace")
@@ -82,7 +115,8 @@ def _open_rules(state: State, frame: Frame) -> tuple[str, ...]:
 
 
 def expected(parser: Parser, position: Position) -> tuple[str, ...]:
-    """Literals such as `"true"` first, then classes such as `[0-9]`, then the end of the text."""
+    """Literals such as `"true"` first, then tokens, classes such as `[0-9]`, and the end."""
+    labels = parser.after_labels(position, parser.labels) if parser.labels else {}
     literals: set[str] = set()
     loose: set[int] = set()
     for _, group in next_bytes(parser, position):
@@ -90,7 +124,7 @@ def expected(parser: Parser, position: Position) -> tuple[str, ...]:
             loose.update(byte for byte in group if parser.step(position, byte) is not DEAD)
     for state, _, _ in parser.readers(position):
         for byte, target in (state.moves or state.expand()).edges.items():
-            if parser.step(position, byte) is DEAD:
+            if (labels and byte == OPEN) or parser.step(position, byte) is DEAD:
                 continue
             texts = [bytes([byte]) + rest for rest in _forced_texts(target)]
             if byte not in loose or len(texts[0]) > 1:
@@ -99,7 +133,8 @@ def expected(parser: Parser, position: Position) -> tuple[str, ...]:
                 else:
                     loose.add(byte)
     ending = [END_OF_TEXT] if parser.is_complete(position) else []
-    return (*sorted(literals), *_classes(loose), *ending)
+    tokens = sorted(printable(shown(label)) for label in labels)
+    return (*sorted(literals), *tokens, *_classes(loose), *ending)
 
 
 def _forced_texts(state: State) -> list[bytes]:
@@ -113,7 +148,14 @@ def _forced_texts(state: State) -> list[bytes]:
         branches = len(edges) + len(texts) + len(todo)
         few = len(edges) == 1 or (branches <= 4 and len(set(edges.values())) == len(edges))
         has_left = _is_text(text) and state.rule.names(state.key)[: len(names)] != names
-        if calls or final or has_left or not (edges and few) or len(text) >= _LONGEST_LITERAL:
+        if (
+            calls
+            or final
+            or has_left
+            or OPEN in edges
+            or not (edges and few)
+            or len(text) >= _LONGEST_LITERAL
+        ):
             texts.append(text)
         else:
             todo += [(text + bytes([byte]), target) for byte, target in sorted(edges.items())]

@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any
 from weakref import WeakValueDictionary
 
+from gramdec.cache import SHARED, Cache
 from gramdec.pda import items, nfa, utf8
-from gramdec.pda.cache import SHARED, Cache
 from gramdec.pda.items import Item, Items
 from gramdec.pda.nfa import FINISH
 from gramdec.pda.rule import TAIL, Likeness, Moves, Rule, State

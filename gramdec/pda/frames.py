@@ -9,7 +9,7 @@ from collections.abc import Hashable
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
-from gramdec.pda.cache import Cache
+from gramdec.cache import Cache
 from gramdec.pda.rule import TAIL, Rule, State
 
 if TYPE_CHECKING:

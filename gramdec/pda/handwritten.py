@@ -8,13 +8,14 @@ import sys
 from collections.abc import Callable, Hashable
 from typing import Any
 
+from gramdec.cache import Cache
 from gramdec.errors import GrammarError
-from gramdec.pda.cache import Cache
 from gramdec.pda.rule import Moves, Rule
 
 
 class HandwrittenRule(Rule[Hashable]):
     lexical = True
+    reads_any_byte = True
 
     def __init__(
         self,

@@ -8,10 +8,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from gramdec import limits
+from gramdec.cache import Cache
+from gramdec.fuel import burn
 from gramdec.pda import analysis
-from gramdec.pda.cache import Cache
 from gramdec.pda.expression import ExpressionRule, lexical_rule
-from gramdec.pda.fuel import burn
 from gramdec.pda.nfa import Call, Inlined
 from gramdec.pda.rule import Rule
 from gramdec.syntax import tree

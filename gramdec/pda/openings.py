@@ -3,7 +3,7 @@
 from collections.abc import Set
 from typing import Any, NamedTuple
 
-from gramdec.pda.cache import Cache
+from gramdec.cache import Cache
 from gramdec.pda.rule import Rule, State
 
 # A rule that can begin with more is always entered: long chains would cost their square.

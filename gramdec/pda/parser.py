@@ -6,15 +6,17 @@ look-up and going back is keeping a reference. Nothing here recurses on the inpu
 
 from __future__ import annotations
 
-from collections.abc import Collection, Set
+from collections.abc import Collection, Iterable, Set
+from itertools import cycle
 from typing import Any
 
 from gramdec import limits
+from gramdec.cache import SHARED
 from gramdec.errors import LimitError
+from gramdec.fuel import burn
 from gramdec.pda.automaton import Automaton
-from gramdec.pda.cache import SHARED
+from gramdec.pda.compose.labels import OPEN
 from gramdec.pda.frames import BOTTOM, Calls, Frame, Frames
-from gramdec.pda.fuel import burn
 from gramdec.pda.openings import Openings
 from gramdec.pda.rule import END, Rule, State
 
@@ -23,6 +25,13 @@ Guards = frozenset[State]
 Parse = tuple[State, Frame, Guards]
 
 UNGUARDED: Guards = frozenset()
+
+
+class _Released(frozenset[State]):
+    """No guards, for a reader past an embedded grammar's end: those inside it do not apply."""
+
+
+_RELEASED = _Released()
 # More contextual returns than this at once share frames after all, or they could double each time.
 _MOST_APART = 64
 
@@ -56,6 +65,10 @@ DEAD = Position(frozenset())
 class Parser:
     def __init__(self, automaton: Automaton) -> None:
         self.cache = automaton.cache
+        self.labels = automaton.parts.labels
+        self._releases = automaton.parts.has_guards
+        # One of them is trimmed at each step.
+        self._embedded_caches = cycle(automaton.parts.caches) if automaton.parts.caches else None
         self.frames = Frames(self.cache)
         self._openings = Openings(self.cache) if automaton.has_many_stacks else None
         self._positions: dict[frozenset[Parse], Position] = {}
@@ -69,6 +82,10 @@ class Parser:
             self.cache.charge(self, 1200 + 150 * len(parses))
         return position
 
+    def union(self, positions: Iterable[Position]) -> Position:
+        parses = frozenset[Parse]().union(*(position.parses for position in positions))
+        return self.position(parses) if parses else DEAD
+
     def finished(self) -> Position:
         """Complete, with nothing more to read."""
         return self.position(frozenset([(END, BOTTOM, UNGUARDED)]))
@@ -81,7 +98,7 @@ class Parser:
             for returning in todo:
                 for state, below in returning.callers:
                     moves = state.moves or state.expand()
-                    if moves.edges or moves.calls or below is BOTTOM:
+                    if moves.edges or moves.calls or below is BOTTOM or state.rule.is_boundary:
                         parses.append((state, below, UNGUARDED))
                     elif below not in seen:
                         seen.add(below)
@@ -139,6 +156,17 @@ class Parser:
                 return DEAD
         return self.position(frozenset(parses)) if parses else position
 
+    def after_labels(self, position: Position, labels: Iterable[bytes]) -> dict[bytes, Position]:
+        """Where each of these references to tokens leads. Those that are refused are left out."""
+        readers = self.readers(position, {OPEN})
+        parses = _read([parse for parse in readers if not parse[0].rule.reads_any_byte], OPEN)
+        if not parses:
+            return {}
+        opened = self.position(frozenset(parses))
+        steps = ((label, self.jump(opened, label[1:])) for label in labels)
+        burn(5 * len(self.labels))
+        return {label: after for label, after in steps if after is not DEAD}
+
     def readers(self, position: Position, wanted: Set[int] | None = None) -> list[Parse]:
         """The parses that can read a byte, after all calls and returns.
 
@@ -152,6 +180,8 @@ class Parser:
     def trim(self) -> None:
         self.cache.trim()
         SHARED.trim()
+        if self._embedded_caches:
+            next(self._embedded_caches).trim()
 
     def forget(self) -> None:
         positions, self._positions = self._positions, {self.start.parses: self.start}
@@ -171,11 +201,9 @@ class Parser:
             edges, calls, final, guard = state.moves or state.expand()
             if final and state.rule.contextual and apart:
                 # What is expected next must not depend on other parses: a mask asks each apart.
-                after = self.after_return(frame)
                 guards = guards | {guard} if guard else guards
-                if not (wanted and guard and _objects_to_all(guard, wanted)):
-                    following, may_end = after.closure or self._close(after, wanted)
-                    readers += [(reader, below, guards) for reader, below, _ in following]
+                if self._releases or not (wanted and guard and _objects_to_all(guard, wanted)):
+                    may_end = self._return_apart(frame, guards, readers, wanted)
                     complete |= may_end and _satisfied(guards)
             elif guard is not None:
                 groups.setdefault(guards | {guard}, []).extend(frame.callers)
@@ -185,7 +213,7 @@ class Parser:
             if edges:
                 readers.append(parse)
         for guards, todo in groups.items():
-            may_end = self._call_and_return(todo, guards, readers, wanted)
+            may_end = self._call_and_return(todo, guards, readers, wanted, apart)
             complete |= may_end and _satisfied(guards)
         if len(readers) > limits.LIVE_PARSES:
             raise _too_ambiguous()
@@ -194,12 +222,30 @@ class Parser:
             position.closure = readers, complete
         return readers, complete
 
+    def _return_apart(
+        self, frame: Frame, guards: Guards, readers: list[Parse], wanted: Set[int] | None
+    ) -> bool:
+        """Add to `readers` what follows this one return. True if the text may end."""
+        after = self.after_return(frame)
+        following, may_end = after.closure or self._close(after, wanted)
+        if not self._releases:
+            readers += [(state, below, guards) for state, below, _ in following]
+            return may_end
+        may_leave = _satisfied(guards)
+        for state, below, watching in following:
+            if watching is not _RELEASED:
+                readers.append((state, below, guards))
+            elif may_leave:
+                readers.append((state, below, watching))
+        return may_end
+
     def _call_and_return(
         self,
         todo: list[tuple[State, Any]],
         guards: Guards,
         readers: list[Parse],
         wanted: Set[int] | None,
+        apart: bool,
     ) -> bool:
         """Add to `readers` all that `todo` leads to without reading. True if the text may end."""
         complete = False
@@ -227,8 +273,14 @@ class Parser:
                     todo.append((resume, frame))
             # A rule called just now returns by being nullable, above.
             if final and isinstance(frame, Frame):
-                complete |= frame is BOTTOM
-                todo += frame.callers
+                if state.rule.ends_guards:
+                    if _satisfied(guards):
+                        complete |= self._return_apart(frame, _RELEASED, readers, wanted)
+                elif apart and state.rule.is_boundary:
+                    complete |= self._return_apart(frame, guards, readers, wanted)
+                else:
+                    complete |= frame is BOTTOM
+                    todo += frame.callers
                 if len(seen) > limits.LIVE_PARSES:
                     raise _too_ambiguous()
         burn(2 * len(todo) + 4 * len(seen))
@@ -264,7 +316,9 @@ def _read(readers: list[Parse], byte: int) -> list[Parse]:
         if target is None:
             continue
         if not guards:
-            parses.append((target, frame, guards))
+            parses.append((target, frame, UNGUARDED))
+            continue
+        if byte == OPEN and not _satisfied(guards):  # To a guard, a token ends the text.
             continue
         watching = [g for guard in guards if (g := (guard.moves or guard.expand()).edges.get(byte))]
         if not any((guard.moves or guard.expand()).final for guard in watching):

@@ -10,7 +10,7 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from gramdec.pda.cache import SHARED, Cache
+from gramdec.cache import SHARED, Cache
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -90,6 +90,12 @@ class Rule(Generic[Key]):
     matrix: Any = None
     # It reads text that may stand anywhere and means nothing, so samples hold little of it.
     ignored = False
+    # Its return ends text of another lexing. What follows is then looked at apart from other
+    # parses and, if it `ends_guards`, is hidden from the guards that were watching.
+    is_boundary = False
+    ends_guards = False
+    # Its bytes need not be UTF-8, so it could mistake a token's label for text.
+    reads_any_byte = False
 
     def __init__(self, start: Key, cache: Cache, name: str | None = None) -> None:
         """`cache` is SHARED for a rule that outlives its grammar, else that grammar's own."""

@@ -8,6 +8,7 @@ from typing import Any
 from gramdec import limits
 from gramdec.errors import LimitError
 from gramdec.pda.completion import shortest_completion, ways_on
+from gramdec.pda.compose.labels import OPEN, spelled
 from gramdec.pda.parser import DEAD, Parse, Parser, Position
 from gramdec.pda.rule import Rule
 
@@ -36,7 +37,7 @@ def sample(parser: Parser, seed: int | None) -> bytes:
     for attempt in reversed(range(_ATTEMPTS)):
         position, text = _wander(parser, chance, chance.randint(8, 120) if attempt else 0)
         if (rest := shortest_completion(parser, position, order=shuffled)) is not None:
-            return text + rest
+            return spelled(text + rest, parser.labels)
     raise LimitError(
         f"found no sentence of at most {limits.COMPLETION_BYTES:,} bytes"
         " (limits COMPLETION_BYTES and COMPLETION_DETOURS)"
@@ -67,7 +68,7 @@ def _wander(parser: Parser, chance: random.Random, steps: int) -> tuple[Position
             ways = [way for way in ways if way[0] == nearest]
         # Where there is plenty of plain text to choose from, no code point is spelled out.
         if any(len(set(group) & set(_VISIBLE)) > 8 for _, group in ways):
-            ways = [way for way in ways if way[1][0] < 0x80]
+            ways = [way for way in ways if way[1][0] < 0x80 or way[1][0] == OPEN]
         if text.endswith(b"\\"):
             ways = [way for way in ways if way[1] != b"u"] or ways
         weights = [_weight(way[1], way[0] - nearest, options[way]) for way in ways]
@@ -105,7 +106,7 @@ def _weight(group: bytes, detour: int, rules: Rules) -> float:
     best = bytes(_nicest(group)[:1])
     if best.isalpha():
         weight = 3.0 if len(group) > 20 else 1.0
-    elif best in _VISIBLE:
+    elif best in _VISIBLE or best[0] == OPEN:
         weight = 0.1 if best == b"\\" else 1.0
     else:
         weight = 0.3 if best in b" \n" else 0.1 if best >= b"\x80" else 0.001

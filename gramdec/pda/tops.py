@@ -5,7 +5,7 @@ top. So a mask asks the top first, and the whole stack only about the tokens tha
 Any cut is correct; these are the ones that many positions share.
 """
 
-from gramdec.pda.cache import SHARED
+from gramdec.cache import SHARED
 from gramdec.pda.frames import BOTTOM, Frame
 from gramdec.pda.parser import Parse, Parser, Position
 from gramdec.pda.rule import END, Moves, Rule

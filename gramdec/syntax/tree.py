@@ -130,6 +130,7 @@ class RuleSet:
 
     source: Source
     rules: dict[str, Definition]
+    warnings: tuple[str, ...] = ()
 
 
 def chars(ranges: Charset) -> Expr:

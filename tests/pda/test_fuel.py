@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from gramdec import Grammar, LimitError, limits
-from gramdec.pda.fuel import Fuel, burn
+from gramdec.fuel import Fuel, burn
 
 AMBIGUOUS = 'root ::= root root | "a"'
 

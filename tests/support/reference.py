@@ -5,9 +5,17 @@ import json
 
 from hypothesis import strategies as st
 
+from gramdec.pda.automaton import compile_tree
+from gramdec.syntax import charset, tree
+
 ALPHABET = "abé"
+# In these texts, one character stands for a control token.
+TOKEN, TOKEN_NAME = "§", "<t>"
 NAMES = ["root", "one", "two"]
 TEXTS = ["".join(t) for n in range(5) for t in itertools.product(ALPHABET, repeat=n)]
+TEXTS_WITH_TOKENS = [
+    "".join(t) for n in range(5) for t in itertools.product(ALPHABET + TOKEN, repeat=n)
+]
 
 _BOUNDS = [(0, 1), (0, None), (1, None), (2, 2), (1, 3), (0, 7), (2, None), (3, 3)]
 _atoms = st.one_of(
@@ -15,15 +23,73 @@ _atoms = st.one_of(
     st.tuples(st.just("class"), st.sampled_from(["ab", "bé"])),
     st.tuples(st.just("rule"), st.sampled_from(NAMES)),
 )
-_expressions = st.recursive(
-    _atoms,
-    lambda inner: st.one_of(
-        st.tuples(st.sampled_from(["all", "any"]), st.lists(inner, min_size=2, max_size=3)),
-        st.tuples(st.just("repeat"), inner, st.sampled_from(_BOUNDS)),
+
+
+def _expressions(atoms):
+    return st.recursive(
+        atoms,
+        lambda inner: st.one_of(
+            st.tuples(st.sampled_from(["all", "any"]), st.lists(inner, min_size=2, max_size=3)),
+            st.tuples(st.just("repeat"), inner, st.sampled_from(_BOUNDS)),
+        ),
+        max_leaves=6,
+    )
+
+
+def _rule_sets(atoms):
+    return st.fixed_dictionaries(dict.fromkeys(NAMES, _expressions(atoms)))
+
+
+rule_sets = _rule_sets(_atoms)
+_markers = st.text(ALPHABET + TOKEN, max_size=3)
+_composing_atoms = st.one_of(
+    st.just(("text", TOKEN)),
+    st.tuples(
+        st.just("until"),
+        st.lists(_markers, min_size=1, max_size=3),
+        st.lists(_markers.filter(bool), max_size=2),
     ),
-    max_leaves=6,
+    st.tuples(st.just("substring"), st.lists(st.text(ALPHABET, max_size=2), max_size=4)),
 )
-rule_sets = st.fixed_dictionaries(dict.fromkeys(NAMES, _expressions))
+composed_rule_sets = _rule_sets(
+    _atoms | _composing_atoms | st.tuples(st.just("embed"), _rule_sets(_atoms | _composing_atoms))
+)
+
+
+def automaton(rules):
+    """For the kinds of rule that no one dialect has all of."""
+
+    def text(characters):
+        token = tree.Token((TOKEN_NAME,))
+        return tree.concat(token if c == TOKEN else tree.Literal(c.encode()) for c in characters)
+
+    def build(expr):
+        match expr:
+            case "text", characters:
+                return text(characters)
+            case "class", members:
+                return tree.chars(charset.of(members))
+            case "rule", name:
+                return tree.Ref(name)
+            case "repeat", body, bounds:
+                return tree.repeat(build(body), *bounds)
+            case "until", markers, avoiding:
+                return tree.until(map(text, markers), map(text, avoiding))
+            case "substring", chunks:
+                return tree.Substring(tuple(chunks))
+            case "embed", inner:
+                return tree.Embed(automaton(inner))
+        return (tree.concat if expr[0] == "all" else tree.choice)(map(build, expr[1]))
+
+    return compile_tree(tree.Ref("root"), {name: build(body) for name, body in rules.items()})
+
+
+def _is_until(text, markers, avoiding):
+    if any(avoided in text for avoided in avoiding):
+        return False
+    if any(marker and marker in text[:-1] for marker in markers):
+        return False
+    return any(text.endswith(m) and TOKEN not in text.removesuffix(m) for m in markers)
 
 
 def gbnf(rules):
@@ -57,6 +123,13 @@ def sentences(rules, longest=4):
                 return set(members)
             case "rule", name:
                 return known[name]
+            case "until", markers, avoiding:
+                return {text for text in TEXTS_WITH_TOKENS if _is_until(text, markers, avoiding)}
+            case "substring", chunks:
+                ends = range(len(chunks) + 1)
+                return join({"".join(chunks[a:b]) for a in ends for b in ends}, {""})
+            case "embed", inner:
+                return sentences(inner, longest)
             case "any", parts:
                 return set().union(*map(texts, parts))
             case "all", parts:

@@ -1,9 +1,10 @@
 """A Lark grammar as an automaton. docs/lark.md says which texts it describes."""
 
 from gramdec import limits
+from gramdec.cache import Cache
 from gramdec.pda import analysis
 from gramdec.pda.automaton import MOST_WARNINGS, Automaton, no_sentence, suggestion
-from gramdec.pda.cache import Cache
+from gramdec.pda.compose.lowering import Lowering
 from gramdec.pda.expression import ExpressionRule
 from gramdec.pda.lark.gaps import plain_name, with_gaps
 from gramdec.pda.lark.indentation import laid_out
@@ -24,7 +25,9 @@ def compile_lark(source: Source, start: str | None, *, read_files: bool) -> Auto
     grammar = LarkGrammar(file, start, suggestion)
     cache = Cache(lambda: limits.LARK_CACHE_BYTES)
     lexicon = Lexicon(grammar, cache)
-    bodies = {name: _as_loop(name, body) for name, body in with_gaps(grammar, lexicon).items()}
+    lowering = Lowering(cache)
+    spaced = with_gaps(grammar, lexicon, lowering)
+    bodies = {name: _as_loop(name, body) for name, body in spaced.items()}
     endless = _endless(grammar, bodies)
     if grammar.start in endless:
         names = dict.fromkeys(filter(None, map(grammar.shown_as, endless)))
@@ -39,7 +42,18 @@ def compile_lark(source: Source, start: str | None, *, read_files: bool) -> Auto
     text = tree.concat([lexicon.text_start, body, lexicon.gap, Call(lexicon.text_end)])
     rule = ExpressionRule(cache, None, text)
     warnings = _warnings(grammar, file, endless)
-    return Automaton(rule, cache, source, _spans(grammar), warnings, has_many_stacks=True)
+    return Automaton(
+        rule,
+        cache,
+        source,
+        _spans(grammar),
+        warnings,
+        has_many_stacks=True,
+        has_guards=True,
+        parts=lowering.parts,
+        rules=grammar,
+        start_name=grammar.start,
+    )
 
 
 def _as_loop(name: str, body: Expr) -> Expr:

@@ -4,18 +4,19 @@ With indentation, line breaks are ignored inside brackets, so rules used there g
 """
 
 from gramdec.errors import GrammarError, UnsupportedError
+from gramdec.pda.compose.lowering import Lowering
 from gramdec.pda.lark.lexicon import Lexicon
 from gramdec.syntax import tree
 from gramdec.syntax.lark import DEDENT, INDENT, NEWLINE, LarkGrammar
-from gramdec.syntax.tree import Choice, Concat, Expr, Ref, Repeat
+from gramdec.syntax.tree import Choice, Concat, Embed, Expr, Ref, Repeat, Substring, Token, Until
 
 _IN_BRACKETS = "()"
 _BRACKETS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
 
-def with_gaps(grammar: LarkGrammar, lexicon: Lexicon) -> dict[str, Expr]:
+def with_gaps(grammar: LarkGrammar, lexicon: Lexicon, lowering: Lowering) -> dict[str, Expr]:
     """Bodies that refer only to rules and, outside brackets, to NEWLINE, INDENT and DEDENT."""
-    return _Spacer(grammar, lexicon).bodies
+    return _Spacer(grammar, lexicon, lowering).bodies
 
 
 def plain_name(name: str) -> str:
@@ -24,8 +25,8 @@ def plain_name(name: str) -> str:
 
 
 class _Spacer:
-    def __init__(self, grammar: LarkGrammar, lexicon: Lexicon) -> None:
-        self._grammar, self._lexicon = grammar, lexicon
+    def __init__(self, grammar: LarkGrammar, lexicon: Lexicon, lowering: Lowering) -> None:
+        self._grammar, self._lexicon, self._lowering = grammar, lexicon, lowering
         self._brackets = {
             key: _BRACKETS[terminal.text]
             for key, terminal in grammar.terminals.items()
@@ -52,7 +53,9 @@ class _Spacer:
                     part, depth = self._space(part, depth)
                     spaced.append(part)
                 return tree.concat(spaced), depth
-            case Choice(parts):
+            case Embed() | Token() | Until() | Substring():
+                return tree.concat([self._gap(depth), self._lowering.as_terminal(expr)]), depth
+            case Choice(parts) if parts:
                 options, depths = zip(*[self._space(part, depth) for part in parts], strict=True)
                 if len(set(depths)) > 1:
                     raise self._unbalanced()
@@ -73,8 +76,10 @@ class _Spacer:
         after = depth + self._brackets.get(name, 0)
         if after < self._floor:
             raise self._unbalanced()
-        gap = self._lexicon.gap_in_brackets if depth else self._lexicon.gap
-        return tree.concat([gap, self._lexicon.calls[name]]), after
+        return tree.concat([self._gap(depth), self._lexicon.calls[name]]), after
+
+    def _gap(self, depth: int) -> Expr:
+        return self._lexicon.gap_in_brackets if depth else self._lexicon.gap
 
     def _unbalanced(self) -> GrammarError:
         message = "with indentation, a bracket that its own rule does not pair cannot be enforced"

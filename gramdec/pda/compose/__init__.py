@@ -1,0 +1,1 @@
+"""Rules for what is not plain grammar text: other grammars, tokens, free text and substrings."""
