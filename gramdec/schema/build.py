@@ -50,11 +50,11 @@ class Builder:
 
     @property
     def warnings(self) -> list[str]:
-        root, warnings = self._document.root, list(self._normaliser.warnings)
+        root = self._document.root
         # An example document, or a request's wrapper around the schema, given by mistake.
-        if isinstance(root.value, dict) and root.value and not active_keywords(root, {}):
-            warnings.append(str(root.error(None, "no keyword constrains it, so any JSON fits")))
-        return warnings
+        if isinstance(root.value, dict) and root.value and not active_keywords(root):
+            root.warn(None, "no keyword constrains it, so any JSON fits")
+        return list(self._document.warnings)
 
     def build(self) -> Rule[Any]:
         root = self._value(keywords.term(self._document.root))

@@ -1,8 +1,7 @@
-"""The schema compiler: a dict, a JSON text or a Pydantic model in, an automaton out."""
+"""The schema compiler: a dict, a JSON or YAML text, or a Pydantic model in, an automaton out."""
 
 import inspect
 import json
-import math
 import re
 from dataclasses import replace
 from typing import Any
@@ -12,7 +11,7 @@ from gramdec.errors import GrammarError, LimitError, UnsupportedError
 from gramdec.pda.automaton import MOST_WARNINGS, Automaton
 from gramdec.schema.build import Builder
 from gramdec.schema.read.document import Document
-from gramdec.schema.read.pointer import offset_of
+from gramdec.schema.read.text import read_text
 from gramdec.schema_options import SchemaOptions
 from gramdec.syntax.source import Source
 
@@ -31,7 +30,7 @@ def compile_schema(schema: Any, options: SchemaOptions) -> Automaton:
             raise GrammarError(f"{schema.__name__} has no JSON Schema: {reason}") from error
         return replace(compile_schema(described, options), parse_value=model.model_validate_json)
     if not isinstance(schema, dict | bool):
-        kinds = "a dict, a bool, JSON text or a Pydantic model class"
+        kinds = "a dict, a bool, JSON or YAML text, or a Pydantic model class"
         raise GrammarError(f"a schema is {kinds}, not {type(schema).__name__}", pointer="")
     try:
         # A copy through JSON: tuples become lists, and later changes to the dict do nothing.
@@ -44,41 +43,22 @@ def compile_schema(schema: Any, options: SchemaOptions) -> Automaton:
 
 
 def compile_schema_text(source: Source, options: SchemaOptions) -> Automaton:
-    def refuse(spelled: str, problem: str) -> GrammarError:
-        return source.error(f"{spelled[:40]} {problem}", max(source.text.rfind(spelled), 0))
-
-    def number(spelled: str) -> float | int:
-        is_whole = spelled.lstrip("-").isdigit()
-        if not math.isfinite(float(spelled)):
-            raise refuse(spelled, "is not a finite number")
-        return int(spelled) if is_whole else float(spelled)
-
-    def members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        found: dict[str, Any] = {}
-        for key, value in pairs:
-            if found.setdefault(key, value) != value:
-                raise refuse(json.dumps(key, ensure_ascii=False), "is given twice in one object")
-        return found
-
     try:
-        hooks: dict[str, Any] = dict.fromkeys(
-            ["parse_float", "parse_int", "parse_constant"], number
-        )
-        automaton = _compile(json.loads(source.text, object_pairs_hook=members, **hooks), options)
-    except json.JSONDecodeError as error:
-        raise source.error(f"the schema is not JSON: {error.msg.lower()}", error.pos) from None
+        text = read_text(source)
+        try:
+            automaton = _compile(text.value, options)
+        except GrammarError as error:
+            if error.pointer is not None:
+                placed = source.error("", text.offset_of(error.pointer))
+                error.file, error.line, error.column = placed.file, placed.line, placed.column
+                error.excerpt = placed.excerpt
+            raise
     except RecursionError:
         raise LimitError(_TOO_DEEP, file=source.file, pointer="") from None
-    except GrammarError as error:
-        if error.pointer is not None:
-            placed = source.error("", offset_of(error.pointer, source.text))
-            error.file, error.line, error.column = placed.file, placed.line, placed.column
-            error.excerpt = placed.excerpt
-        raise
     keys = re.finditer(r'"([^"\\\n]*)"\s*:\s*\{', source.text)
     spans = {f".{key[1]}": key.span() for key in reversed(list(keys))}
     warnings = tuple(
-        f"{source.file}: {text}" if source.file else text for text in automaton.warnings
+        f"{source.file}: {line}" if source.file else line for line in automaton.warnings
     )
     return replace(automaton, source=source, spans=spans, warnings=warnings)
 
@@ -103,4 +83,5 @@ def _compile(value: Any, options: SchemaOptions) -> Automaton:
         warnings=(*dropped.values(), *builder.warnings[:MOST_WARNINGS]),
         describe_schema=lambda: json.dumps(value, ensure_ascii=False),
         parse_value=json.loads,
+        dropped=tuple((pointer.rpartition("/")[2], pointer) for pointer in dropped),
     )

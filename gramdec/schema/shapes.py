@@ -62,6 +62,10 @@ class Spec:
         return []
 
 
+class Double(Fraction):
+    """A listed float, such as 1e23, whose digits in full would be read as another number."""
+
+
 @dataclass(frozen=True)
 class NumberSpec(Spec):
     """The bounds are inclusive; an exclusive one is also among the `excluded`."""

@@ -107,7 +107,7 @@ def test_what_cannot_be_enforced_is_refused_by_keyword_and_pointer(schema, point
         ({"type": "strnig"}, "/type"),
         ({"properties": {"a": {"minLength": -1}}}, "/properties/a/minLength"),
         ({"properties": {"a": 5}}, "/properties/a"),
-        ({"required": True}, "/required"),
+        ({"required": "a"}, "/required"),
         ({"pattern": "("}, "/pattern"),
         ({"multipleOf": 0}, "/multipleOf"),
         ({"$ref": "#/$defs/gone"}, "/$ref"),

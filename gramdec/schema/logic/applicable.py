@@ -3,7 +3,7 @@
 import difflib
 from functools import lru_cache
 
-from gramdec.schema.logic.keywords import PLAIN_KEYWORDS
+from gramdec.schema.logic.keywords import PLAIN_KEYWORDS, refusal
 from gramdec.schema.read.document import Subschema
 
 REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
@@ -18,6 +18,7 @@ _SINCE = {
     **dict.fromkeys(["unevaluatedItems", "unevaluatedProperties"], 2019),
     **dict.fromkeys(["prefixItems", "$dynamicRef"], 2020),
 }
+_ONLY_IN_DRAFT_3 = ("extends", "disallow", "divisibleBy")
 
 
 @lru_cache(maxsize=4096)
@@ -28,25 +29,44 @@ def _meant(name: str) -> str | None:
     return known[nearest[0]] if nearest and name not in known.values() else None
 
 
-def active_keywords(place: Subschema, warnings: dict[str, None]) -> list[str]:
-    """In the order written. Those that the draft itself ignores are added to `warnings`."""
+def active_keywords(place: Subschema) -> list[str]:
+    """In the order written. Those that the draft itself ignores give a warning."""
     if isinstance(place.value, bool):
         return []
     if not isinstance(place.value, dict):
         raise place.error(None, "a schema must be an object, true or false")
     keywords = [keyword for keyword in place.value if keyword in _SINCE]
+    if isinstance(place.value.get("required"), bool):  # Read with the `properties` around it.
+        keywords.remove("required")
     for keyword in filter(_meant, place.value):
         doubt = f"is no keyword, so it has no effect; did you mean '{_meant(keyword)}'?"
-        warnings[str(place.error(keyword, doubt))] = None
+        place.warn(keyword, doubt)
     if dropped := place.document.dropped:
         keywords = [keyword for keyword in keywords if f"{place.pointer}/{keyword}" not in dropped]
+    if place.value.get("nullable") is True:
+        _check_nullable(place, keywords)
+    if place.draft == 3:
+        for keyword in _ONLY_IN_DRAFT_3:
+            if keyword in place.value and f"{place.pointer}/{keyword}" not in dropped:
+                raise refusal(place, keyword, "in draft 3's spelling")
     if place.draft == 2020:
         return keywords
-    active = [keyword for keyword in keywords if _SINCE[keyword] <= place.draft]
+    active = [keyword for keyword in keywords if _SINCE[keyword] <= max(place.draft, 4)]
     reason = f"is not part of draft {place.draft}"
     if "$ref" in active and place.draft <= 7:
         active, reason = ["$ref"], f"stands beside '$ref' in draft {place.draft}"
     for keyword in keywords:
         if keyword not in active:
-            warnings[str(place.error(keyword, f"{reason}, so it has no effect"))] = None
+            place.warn(keyword, f"{reason}, so it has no effect")
     return active
+
+
+def _check_nullable(place: Subschema, keywords: list[str]) -> None:
+    """In OpenAPI it widens `type` and overrules nothing else, which few authors expect."""
+    listed = place.value.get("enum")
+    if not place.is_nullable:
+        place.warn("nullable", "is not part of the draft that '$schema' names, so it has no effect")
+    elif isinstance(listed, list) and None not in listed:
+        place.warn("nullable", "allows no null, as 'enum' does not list it")
+    elif "type" not in keywords and {"$ref", "allOf", "anyOf", "oneOf"}.intersection(keywords):
+        place.warn("nullable", "has no effect without a 'type' beside it")

@@ -4,13 +4,14 @@ Every function takes the subschema, the keyword and a verdict: True for the valu
 keyword, False for those that fail it.
 """
 
+import re
 import sys
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
 from gramdec.errors import GrammarError, UnsupportedError
-from gramdec.schema import languages
+from gramdec.schema import languages, lengths
 from gramdec.schema.formats import FORMATS
 from gramdec.schema.languages import Language
 from gramdec.schema.patterns import search_language
@@ -21,6 +22,7 @@ from gramdec.schema.shapes import (
     IMPOSSIBLE,
     WHOLE,
     ArraySpec,
+    Double,
     KeyRule,
     NumberSpec,
     ObjectSpec,
@@ -94,16 +96,25 @@ def exactly(value: int | float) -> Fraction:
 
 
 def _count(place: Subschema, keyword: str) -> int:
+    written = place.value[keyword]
+    if isinstance(written, str) and re.fullmatch("[0-9]{1,19}", written):  # As Gemini's API has it.
+        return int(written)
     value = _number(place, keyword)
     if value < 0 or value.denominator != 1:
         raise place.error(keyword, "must be a whole number, not below 0")
     return int(value)
 
 
+def _type_name(written: Any) -> Any:
+    """Gemini's SDK writes capitals, and in YAML a bare `null` is not a string."""
+    return "null" if written is None else written.lower() if isinstance(written, str) else written
+
+
 def _type(place: Subschema, keyword: str, verdict: bool) -> Shape:
     value = place.value[keyword]
     shape: Shape = {}
-    names = value if isinstance(value, list) else [value]
+    names = [_type_name(name) for name in (value if isinstance(value, list) else [value])]
+    names += ["null"] * place.is_nullable
     for name in names:
         if not isinstance(name, str) or name not in _TYPES:
             raise place.error(keyword, f"must be one of {', '.join(_TYPES)}; not {name!r}")
@@ -117,13 +128,19 @@ def _type(place: Subschema, keyword: str, verdict: bool) -> Shape:
     return others
 
 
+def _listed_number(value: int | float) -> Fraction:
+    is_rounded = isinstance(value, float) and value.is_integer() and exactly(value) != value
+    return Double(exactly(value)) if is_rounded else exactly(value)
+
+
 def listed_scalars(values: list[Any], verdict: bool) -> Shape:
     """Arrays and objects among the values are left to the caller."""
     strings = languages.words(value for value in values if isinstance(value, str))
-    numbers = frozenset(exactly(v) for v in values if type(v) in (int, float))
+    numbers = frozenset(_listed_number(v) for v in values if type(v) in (int, float))
     constants = {"null": None, "true": True, "false": False}
     present = {kind for kind, constant in constants.items() if any(v is constant for v in values)}
     if not verdict:
+        numbers |= {Fraction(float(number)) for number in numbers if isinstance(number, Double)}
         return {kind: specs for kind, specs in EVERYTHING.items() if kind not in present} | {
             "string": [StringSpec(languages.negation(strings))],
             "number": [NumberSpec(excluded=numbers)],
@@ -182,9 +199,26 @@ def _pattern(place: Subschema, keyword: str, verdict: bool) -> Shape:
     return only("string", [StringSpec(language)], verdict)
 
 
+def _contradicts_pattern(place: Subschema, name: str) -> bool:
+    """Then the pattern is what the author meant, as with Zod's times, which have no zone."""
+    pattern, wide = place.value.get("pattern"), FORMATS[name].wide
+    if (
+        not isinstance(pattern, str)
+        or not wide
+        or f"{place.pointer}/pattern" in place.document.dropped
+    ):
+        return False
+    own = _language(place, "pattern", pattern, True)
+    both = languages.intersection([own, _language(place, "format", f"^(?:{wide})$", True)])
+    if lengths.fitting(both, 0, None, if_unknown=0) is not None:
+        return False
+    place.warn("format", "shares no string with 'pattern', so only the pattern holds")
+    return True
+
+
 def _format(place: Subschema, keyword: str, verdict: bool) -> Shape:
     name = given(place, keyword, str, "a string")
-    if name not in FORMATS:
+    if name not in FORMATS or _contradicts_pattern(place, name):
         return EVERYTHING if verdict else {}
     known = FORMATS[name]
     if verdict:
@@ -268,10 +302,20 @@ def _properties(place: Subschema, keyword: str, verdict: bool) -> Shape:
     names = given(place, keyword, dict, "an object of schemas")
     holder = place.at(keyword)
     terms = Properties({name: term(holder.at(name), verdict) for name in names})
+    # Draft 3 says on each property whether it is required.
+    flagged = [
+        n for n, one in names.items() if isinstance(one, dict) and one.get("required") is True
+    ]
     if verdict:
-        return only("object", [ObjectSpec(terms, declared=tuple(terms))], True)
-    required = names_in(place, "required", place.value.get("required", []))  # Those fail there.
+        spec = ObjectSpec(terms, required=frozenset(flagged), declared=tuple(terms))
+        return only("object", [spec], True)
+    listed = place.value.get("required", [])  # Those fail there.
+    required = {
+        *flagged,
+        *(() if isinstance(listed, bool) else names_in(place, "required", listed)),
+    }
     wrong = [having(n, t) for n, t in terms.items() if t != IMPOSSIBLE and n not in required]
+    wrong += [ObjectSpec(Properties({name: terms[name]})) for name in flagged]
     return only("object", wrong, False)
 
 

@@ -46,7 +46,6 @@ class _CycleError(Exception):
 class Normaliser:
     def __init__(self) -> None:
         self.algebra = Algebra(self._is_surely_empty)
-        self.warnings: dict[str, None] = {}
         self._passing: dict[Subschema, Shape] = {}
         self._terms: dict[Term, Shape] = {ANYTHING: EVERYTHING, IMPOSSIBLE: {}}
         self._empty: dict[Term, bool] = {}
@@ -125,7 +124,7 @@ class Normaliser:
         return shape
 
     def _keywords(self, place: Subschema) -> list[str]:
-        return sorted(active_keywords(place, self.warnings), key=_CONTEXTUAL.__contains__)
+        return sorted(active_keywords(place), key=_CONTEXTUAL.__contains__)
 
     def _apply(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:
         try:
@@ -244,7 +243,7 @@ class Normaliser:
         return context if verdict else self.algebra.join(failures)
 
     def _unevaluated(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:
-        cases = unevaluated_cases(place, keyword, verdict, self.warnings)
+        cases = unevaluated_cases(place, keyword, verdict)
         return self.algebra.join(
             [self._within(self.algebra.meet(context, shape), when) for when, shape in cases]
         )

@@ -45,11 +45,9 @@ class _Case:
         )
 
 
-def unevaluated_cases(
-    place: Subschema, keyword: str, verdict: bool, warnings: dict[str, None]
-) -> list[tuple[Term, Shape]]:
+def unevaluated_cases(place: Subschema, keyword: str, verdict: bool) -> list[tuple[Term, Shape]]:
     """The values on which the keyword gives this verdict: those of any one condition and shape."""
-    cases = _Survey(place, keyword, warnings).cases(place)
+    cases = _Survey(place, keyword).cases(place)
     if not verdict and len(cases) > 1:
         raise refusal(place, keyword, "under a negation, when branches decide what is evaluated")
     value = term(place.at(keyword), verdict)
@@ -67,14 +65,14 @@ def _shape(case: _Case, keyword: str, value: Term, verdict: bool) -> Shape:
 
 
 class _Survey:
-    def __init__(self, origin: Subschema, keyword: str, warnings: dict[str, None]) -> None:
-        self._origin, self._keyword, self._warnings = origin, keyword, warnings
+    def __init__(self, origin: Subschema, keyword: str) -> None:
+        self._origin, self._keyword = origin, keyword
         self._known: dict[Subschema, list[_Case]] = {}
 
     def cases(self, place: Subschema) -> list[_Case]:
         if place not in self._known:
             self._known[place] = [_Case()]  # An endless reference is reported elsewhere.
-            active = active_keywords(place, self._warnings)
+            active = active_keywords(place)
             cases = [_Case()]
             for keyword in active:
                 for choices in self._choices(place, keyword):

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import count
 from typing import Any
 from urllib.parse import unquote, urldefrag, urljoin
 
 from gramdec.errors import GrammarError, UnsupportedError
-from gramdec.schema.read.pointer import steps
+from gramdec.schema.read.pointer import extended, steps
 
 # Without `$schema`, the latest draft applies and the older drafts' spellings are honoured too.
 LATEST = 2020
-_DRAFTS = {"draft-04": 4, "draft-06": 6, "draft-07": 7, "2019-09": 2019, "2020-12": 2020}
+_DRAFTS = {f"draft-0{number}": number for number in (3, 4, 6, 7)} | {
+    "2019-09": 2019,
+    "2020-12": 2020,
+}
 _DATA_KEYWORDS = ("const", "default", "enum", "examples")
 _NAME_MAPS = (
     *("$defs", "definitions", "dependencies", "dependentSchemas"),
@@ -27,12 +31,13 @@ _serials = count()
 class Subschema:
     """One place in a document. There is one object for each place, so they compare by identity."""
 
-    __slots__ = ("_children", "base", "document", "draft", "pointer", "serial", "value")
+    __slots__ = ("_children", "base", "document", "draft", "parent", "pointer", "serial", "value")
 
     def __init__(self, document: Document, value: Any, pointer: str, base: str, draft: int) -> None:
         self.document, self.value, self.pointer = document, value, pointer
         self.base, self.draft = base, draft
         self.serial = next(_serials)
+        self.parent: Subschema | None = None
         self._children: dict[str | int, Subschema] = {}
 
     def at(self, *path: str | int) -> Subschema:
@@ -41,8 +46,9 @@ class Subschema:
         for key in path:
             child = place._children.get(key)
             if child is None:
-                pointer = f"{place.pointer}/{str(key).replace('~', '~0').replace('/', '~1')}"
+                pointer = extended(place.pointer, key)
                 child = Subschema(self.document, place.value[key], pointer, place.base, place.draft)
+                child.parent = place
                 place._children[key] = child.identified()
             place = child
         return place
@@ -63,8 +69,16 @@ class Subschema:
     def identifier(self) -> str | None:
         if "$ref" in self.value and self.draft <= 7:
             return None
-        identifier = self.value.get("id" if self.draft == 4 else "$id")
+        identifier = self.value.get("id" if self.draft <= 4 else "$id")
         return identifier if isinstance(identifier, str) else None
+
+    @property
+    def is_nullable(self) -> bool:
+        """By OpenAPI's keyword, which is no part of any draft that `$schema` could name."""
+        return self.value.get("nullable") is True and not any(
+            isinstance(one.value, dict) and "json-schema.org" in str(one.value.get("$schema"))
+            for one in self.ancestors()
+        )
 
     @property
     def has_dropped_keyword(self) -> bool:
@@ -76,9 +90,19 @@ class Subschema:
         pointer = self.pointer if keyword is None else f"{self.pointer}/{keyword}"
         return kind(message if keyword is None else f"'{keyword}' {message}", pointer=pointer)
 
+    def warn(self, keyword: str | None, message: str) -> None:
+        self.document.warnings[str(self.error(keyword, message))] = None
+
+    def ancestors(self) -> Iterator[Subschema]:
+        """This place and those around it, innermost first."""
+        place: Subschema | None = self
+        while place:
+            yield place
+            place = place.parent
+
     def _draft_named(self, dialect: str) -> int:
-        if re.search(r"json-schema\.org/draft-0[0-3]", dialect):
-            message = "names a draft before 4, which is not supported"
+        if re.search(r"json-schema\.org/draft-0[0-2]", dialect):
+            message = "names a draft before 3, which is not supported"
             if f"{self.pointer}/$schema" not in self.document.dropped:
                 raise self.error("$schema", message, UnsupportedError)
         return next((draft for name, draft in _DRAFTS.items() if name in dialect), self.draft)
@@ -88,6 +112,7 @@ class Document:
     def __init__(self, value: Any, dropped: frozenset[str] = frozenset()) -> None:
         """`dropped` holds the pointers of keywords to leave out."""
         self.dropped = dropped
+        self.warnings: dict[str, None] = {}
         self.root = Subschema(self, value, "", _BASE, LATEST).identified()
         self._named: dict[tuple[str, str], Subschema] | None = None
         self._dynamic: list[str] = []
@@ -108,6 +133,8 @@ class Document:
             target = names.get((uri, "" if is_pointer else fragment))
         if target and is_pointer:
             target = _follow(target, fragment)
+            if fragment.startswith(("/$defs/", "/definitions/")) and uri == origin.base:
+                target = self._definition(origin, keyword, fragment, target)
         if target is None:
             raise origin.error(keyword, f"points to nothing: {reference}")
         anchor = "$dynamicAnchor" if keyword == "$dynamicRef" else "$recursiveAnchor"
@@ -116,6 +143,28 @@ class Document:
             message = "has several targets, depending on how it is reached"
             raise origin.error(keyword, message, UnsupportedError)
         return target
+
+    def _definition(
+        self, origin: Subschema, keyword: str, pointer: str, proper: Subschema | None
+    ) -> Subschema | None:
+        """A schema pasted into another still points to its definitions from its own root."""
+        found = _follow_each(origin.ancestors(), pointer)
+        if proper:
+            nearest = found[0] if found else proper
+            if nearest.base == proper.base and nearest.value != proper.value:
+                origin.warn(keyword, f"means #{proper.pointer}, not the nearer #{nearest.pointer}")
+            return proper
+        found = found or _follow_each(self._definers, pointer)
+        if len(found) > 1:
+            both = " or ".join(f"#{place.pointer}" for place in found[:2])
+            raise origin.error(keyword, f"points to nothing, and could mean {both}")
+        for place in found:
+            origin.warn(keyword, f"points to nothing from the root; taken as #{place.pointer}")
+        return found[0] if found else None
+
+    @cached_property
+    def _definers(self) -> list[Subschema]:
+        return [one for one in self._subschemas() if one.value.keys() & {"$defs", "definitions"}]
 
     def _names(self) -> dict[tuple[str, str], Subschema]:
         if self._named is None:
@@ -157,11 +206,19 @@ def _join(base: str, reference: str) -> tuple[str, str]:
     return uri, unquote(fragment)
 
 
+def _is_index(name: str, size: int) -> bool:
+    return bool(re.fullmatch("0|[1-9][0-9]{0,9}", name)) and int(name) < size
+
+
+def _follow_each(places: Iterable[Subschema], pointer: str) -> list[Subschema]:
+    return [target for place in places if (target := _follow(place, pointer))]
+
+
 def _follow(place: Subschema, pointer: str) -> Subschema | None:
     for name in steps(pointer):
         if isinstance(place.value, dict) and name in place.value:
             place = place.at(name)
-        elif isinstance(place.value, list) and name in map(str, range(len(place.value))):
+        elif isinstance(place.value, list) and _is_index(name, len(place.value)):
             place = place.at(int(name))
         else:
             return None

@@ -18,7 +18,7 @@ from typing import Any
 from gramdec.pda.cache import SHARED
 from gramdec.pda.expression import lexical_rule
 from gramdec.pda.rule import Moves, Rule
-from gramdec.schema.shapes import NumberSpec
+from gramdec.schema.shapes import Double, NumberSpec
 from gramdec.syntax.regex import read_regex
 from gramdec.syntax.source import Source
 
@@ -52,11 +52,16 @@ def number_rule(spec: NumberSpec, is_canonical: bool) -> Rule[Any] | None:
 
 def spellings(value: Fraction, is_integer: bool, is_canonical: bool) -> Iterator[bytes]:
     """Of a number that a schema lists, and that is therefore a finite decimal."""
+    if isinstance(value, Double):
+        shortest = repr(float(value)).encode()
+        yield from [shortest] if is_canonical else [shortest, shortest.replace(b"+", b"")]
+        return
     if value.denominator == 1:
         yield b"%d" % value.numerator
     else:
         yield format(Decimal(repr(float(value))), "f").encode()
-    if not (is_integer or is_canonical) and (value.denominator > 1 or abs(value) < 2**53):
+    is_a_double = abs(value) < 1e308 and Fraction(repr(float(value))) == value == float(value)
+    if not (is_integer or is_canonical) and (value.denominator > 1 or is_a_double):
         yield repr(float(value)).encode()
 
 
