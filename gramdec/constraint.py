@@ -7,13 +7,14 @@ from functools import lru_cache
 from typing import Any
 
 from gramdec.errors import GramdecError
-from gramdec.grammar import Grammar
+from gramdec.grammar import Grammar, automaton_of
 from gramdec.pda.patterns import compile_choices
-from gramdec.schema.types.compile import compile_schema_or_type, is_type, string_members
-from gramdec.schema_options import SchemaOptions
+from gramdec.schema.quotes.binding import is_awaiting_source, no_source, with_source
+from gramdec.schema.types.compile import is_type, string_members
 from gramdec.values.bare import Bare
 
 _KEPT_GRAMMARS = 64
+_KEPT_SOURCES = 16
 
 
 def grammar_for(constraint: Any, source: str | None = None) -> Grammar:
@@ -21,12 +22,22 @@ def grammar_for(constraint: Any, source: str | None = None) -> Grammar:
 
     A `Literal` or `Enum` of strings is answered bare. A grammar that has a source keeps it.
     """
-    return _without_source(constraint)
+    grammar = _without_source(constraint)
+    if not needs_source(grammar):
+        return grammar
+    if not isinstance(source, str):
+        raise no_source()
+    return _with_source(grammar, source)
 
 
 def needs_source(constraint: Any) -> bool:
     """Whether the constraint has quotes, and no source of its own for them."""
-    return False
+    return is_awaiting_source(automaton_of(_without_source(constraint)))
+
+
+@lru_cache(maxsize=_KEPT_SOURCES)
+def _with_source(grammar: Grammar, source: str) -> Grammar:
+    return Grammar(with_source(automaton_of(grammar), source))
 
 
 @dataclass(frozen=True)
@@ -62,6 +73,4 @@ def _compile_once(keyed: _Keyed) -> Grammar:
 def _compile(constraint: Any) -> Grammar:
     if is_type(constraint) and (members := string_members(constraint)):
         return Grammar(replace(compile_choices(members), parse_value=Bare(members)))
-    if is_type(constraint):
-        return Grammar(compile_schema_or_type(constraint, SchemaOptions()))
     return Grammar.from_schema(constraint)

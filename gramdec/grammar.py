@@ -22,7 +22,8 @@ from gramdec.pda.handwritten import HandwrittenRule
 from gramdec.pda.parser import Parser
 from gramdec.pda.patterns import compile_choices, compile_regex
 from gramdec.pda.sample import sample
-from gramdec.schema.compile import compile_schema
+from gramdec.schema.quotes.binding import with_source
+from gramdec.schema.types.compile import compile_schema_or_type
 from gramdec.schema_options import KeyOrder, SchemaOptions, Whitespace
 from gramdec.syntax.source import Source
 
@@ -92,10 +93,12 @@ class Grammar:
         extra_keys: bool = False,
         whitespace: Whitespace = "flexible",
         lenient: bool = False,
+        source: str | None = None,
     ) -> Grammar:
-        """A JSON Schema as a dict, a bool or JSON text, or a Pydantic model class."""
+        """A JSON Schema (a dict, a bool or text) or a Python type. Quotes come from `source`."""
         options = SchemaOptions(key_order, extra_keys, whitespace, lenient)
-        return cls._warning(replace(compile_schema(schema, options), format="schema"))
+        automaton = with_source(compile_schema_or_type(schema, options), source)
+        return cls._warning(replace(automaton, format="schema"))
 
     @classmethod
     def from_automaton(

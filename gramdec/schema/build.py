@@ -5,20 +5,24 @@ is dropped. The rules' states are still built only as texts reach them.
 """
 
 from collections import defaultdict, deque
-from functools import cache
+from collections.abc import Callable
+from functools import cache, cached_property
 from typing import Any
 
 from gramdec import limits
+from gramdec.cache import Cache
 from gramdec.errors import GrammarError, LimitError
-from gramdec.pda.cache import Cache
+from gramdec.fuel import burn
 from gramdec.pda.expression import lexical_rule
-from gramdec.pda.rule import Moves, Rule
+from gramdec.pda.rule import Moves, Rule, State
 from gramdec.schema import lengths, spelling
 from gramdec.schema.languages import Words
 from gramdec.schema.logic import keywords
 from gramdec.schema.logic.algebra import ExplosionError
 from gramdec.schema.logic.applicable import active_keywords
 from gramdec.schema.logic.normalise import Normaliser
+from gramdec.schema.quotes.quotable import Quotable
+from gramdec.schema.quotes.rule import mentions_quote, quote_rule
 from gramdec.schema.read.document import Document, Subschema
 from gramdec.schema.rules import numbers
 from gramdec.schema.rules.arrays import ArrayRule, UniqueArrayRule
@@ -27,7 +31,7 @@ from gramdec.schema.rules.literals import LiteralsRule
 from gramdec.schema.rules.objects import ObjectRule
 from gramdec.schema.rules.punctuation import punctuation
 from gramdec.schema.shapes import ArraySpec, NumberSpec, ObjectSpec, Spec, StringSpec, Term
-from gramdec.schema.strings import string_rule
+from gramdec.schema.strings import QUOTE, string_contents, string_rule
 from gramdec.schema_options import SchemaOptions
 from gramdec.syntax import tree
 
@@ -35,17 +39,32 @@ _CONSTANTS = ("null", "true", "false")
 
 
 class Builder:
-    def __init__(self, document: Document, options: SchemaOptions) -> None:
+    def __init__(
+        self,
+        document: Document,
+        options: SchemaOptions,
+        first: "Builder | None" = None,
+        source: Quotable | None = None,
+    ) -> None:
+        """With a `source`, all that holds no quote is taken from the `first` builder."""
         self.cache = Cache()
-        self._document = document
-        self._normaliser = Normaliser()
+        self._document, self._source = document, source
+        self._normaliser: Normaliser = first._normaliser if first else Normaliser()
+        self._spend: Callable[[int], None] = burn if first else self._normaliser.algebra.spend
+        self._kept: dict[Term, Value] = first._without_quotes if first else {}
         self._values: dict[Term, Value] = {}
         self._unread: deque[Value] = deque()
         self._containers: dict[int, tuple[Spec, Container]] = {}
         self._canonical: dict[Term, list[Rule[Any]]] = {}
         marks, shape = punctuation(options.whitespace), self._normaliser.shape
         self._context = Context(
-            options, marks, self.cache, self._value, shape, self._canonical_rules
+            options,
+            marks,
+            self.cache,
+            self._value,
+            shape,
+            self._canonical_rules,
+            self._key_contents,
         )
 
     @property
@@ -76,10 +95,33 @@ class Builder:
             raise self._unsatisfiable(root)
         return _RootRule(root, self.cache)
 
+    @property
+    def has_quotes(self) -> bool:
+        return any(mentions_quote(self._normaliser.shape(term)) for term in self._values)
+
+    def rebuild(self, source: Quotable) -> tuple[Rule[Any], Cache]:
+        """After `build`: the start rule for one source of quotes, and the cache of its own."""
+        builder = Builder(self._document, self._context.options, self, source)
+        return builder.build(), builder.cache
+
+    @cached_property
+    def _without_quotes(self) -> dict[Term, Value]:
+        outer: dict[Value, list[Value]] = defaultdict(list)
+        for value in self._values.values():
+            for container in value.containers:
+                for inner in container.inner_values():
+                    outer[inner].append(value)
+        kept = dict(self._values)
+        quoting = [v for term, v in kept.items() if mentions_quote(self._normaliser.shape(term))]
+        for value in quoting:
+            if kept.pop(value.term, None):
+                quoting += outer[value]
+        return kept
+
     def _value(self, term: Term) -> Value:
-        value = self._values.get(term)
+        value = self._values.get(term) or self._kept.get(term)
         if value is None:
-            self._normaliser.algebra.spend(10)
+            self._spend(10)
             value = self._values[term] = Value(term)
             self._unread.append(value)
         return value
@@ -97,7 +139,7 @@ class Builder:
         if spec.refusal:
             raise spec.refusal
         if isinstance(spec, ObjectSpec):
-            self._normaliser.algebra.spend(20 + 2 * len(spec.properties))
+            self._spend(20 + 2 * len(spec.properties))
             return ObjectRule(spec, self._context)
         assert isinstance(spec, ArraySpec)
         may_repeat = spec.most is None or spec.most > 1
@@ -108,6 +150,12 @@ class Builder:
             self._canonical[term] = self._scalar_rules(term, is_canonical=True)
         return self._canonical[term]
 
+    def _key_contents(self, spec: StringSpec) -> State | None:
+        if spec.is_quote is None:
+            return string_contents(spec, True)
+        rule = quote_rule(spec, self._source, self.cache)
+        return rule.start.expand().edges[QUOTE] if rule else None
+
     def _scalar_rules(self, term: Term, is_canonical: bool) -> list[Rule[Any]]:
         shape = self._normaliser.shape(term)
         rules: list[Rule[Any] | None] = []
@@ -115,7 +163,9 @@ class Builder:
         for spec in (*shape.get("string", ()), *shape.get("number", ())):
             if spec.refusal:
                 raise spec.refusal
-            if isinstance(spec, StringSpec) and isinstance(spec.language, Words):
+            if isinstance(spec, StringSpec) and spec.is_quote is not None:
+                rules.append(quote_rule(spec, self._source, self.cache))
+            elif isinstance(spec, StringSpec) and isinstance(spec.language, Words):
                 listed += map(spelling.canonical, spec.language.parts)
             elif isinstance(spec, StringSpec):
                 if lengths.within(spec.language, spec.least, spec.most) is not None:

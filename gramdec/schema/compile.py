@@ -1,6 +1,5 @@
-"""The schema compiler: a dict, a JSON or YAML text, or a Pydantic model in, an automaton out."""
+"""The schema compiler: a dict, or a JSON or YAML text, in, an automaton out."""
 
-import inspect
 import json
 import re
 from dataclasses import replace
@@ -10,6 +9,7 @@ from gramdec import limits
 from gramdec.errors import GrammarError, LimitError, UnsupportedError
 from gramdec.pda.automaton import MOST_WARNINGS, Automaton
 from gramdec.schema.build import Builder
+from gramdec.schema.quotes.binding import awaiting_source
 from gramdec.schema.read.document import Document
 from gramdec.schema.read.text import read_text
 from gramdec.schema_options import SchemaOptions
@@ -21,16 +21,8 @@ _TOO_DEEP = "the schema is nested too deeply (limit NESTING)"
 def compile_schema(schema: Any, options: SchemaOptions) -> Automaton:
     if isinstance(schema, str):
         return compile_schema_text(Source(schema.removeprefix("\ufeff")), options)
-    if inspect.isclass(schema) and hasattr(schema, "model_json_schema"):
-        model: Any = schema
-        try:
-            described = model.model_json_schema()
-        except Exception as error:  # Pydantic's own kinds, which we cannot import.
-            reason = str(error).partition("\n")[0]
-            raise GrammarError(f"{schema.__name__} has no JSON Schema: {reason}") from error
-        return replace(compile_schema(described, options), parse_value=model.model_validate_json)
     if not isinstance(schema, dict | bool):
-        kinds = "a dict, a bool, JSON or YAML text, or a Pydantic model class"
+        kinds = "a dict, a bool, JSON or YAML text, or a Python type"
         raise GrammarError(f"a schema is {kinds}, not {type(schema).__name__}", pointer="")
     try:
         # A copy through JSON: tuples become lists, and later changes to the dict do nothing.
@@ -77,7 +69,7 @@ def _compile(value: Any, options: SchemaOptions) -> Automaton:
                 message = f"over {len(dropped)} keywords to drop (limit DROPPED_KEYWORDS)"
                 raise LimitError(message, pointer=error.pointer) from None
             dropped[error.pointer] = f"{error}; dropped, so documents may be invalid"
-    return Automaton(
+    automaton = Automaton(
         start,
         builder.cache,
         warnings=(*dropped.values(), *builder.warnings[:MOST_WARNINGS]),
@@ -85,3 +77,4 @@ def _compile(value: Any, options: SchemaOptions) -> Automaton:
         parse_value=json.loads,
         dropped=tuple((pointer.rpartition("/")[2], pointer) for pointer in dropped),
     )
+    return awaiting_source(automaton, builder.rebuild) if builder.has_quotes else automaton

@@ -109,12 +109,17 @@ class StringSpec(Spec):
     language: Language = ALL
     least: int = 0
     most: int | None = None
+    is_quote: bool | None = None  # Whether it must be, or must not be, a quote from the source.
 
     def admits(self, text: str) -> bool:
+        """Whatever the source is."""
         fits = self.least <= len(text) and not _crossed(len(text), self.most)
-        return fits and self.language.matches(text)
+        return fits and self.is_quote is None and self.language.matches(text)
 
     def meet(self, other: StringSpec) -> StringSpec | None:
+        if {self.is_quote, other.is_quote} == {True, False}:
+            return None
+        is_quote = other.is_quote if self.is_quote is None else self.is_quote
         language = languages.intersection([self.language, other.language])
         least, most = max(self.least, other.least), _least(self.most, other.most)
         if isinstance(language, Words) and (least or most is not None):
@@ -122,7 +127,7 @@ class StringSpec(Spec):
             least, most = 0, None
         if language is NONE or _crossed(max(least, language.estimate), most):
             return None
-        return StringSpec(language, least, most, refusal=self.refusal or other.refusal)
+        return StringSpec(language, least, most, is_quote, refusal=self.refusal or other.refusal)
 
 
 class Tally(NamedTuple):

@@ -8,6 +8,9 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from gramdec.pda.automaton import Automaton
+from gramdec.pda.parser import Parser
+from gramdec.schema.quotes.binding import QuotingAutomaton
+from gramdec.schema.quotes.rule import QUOTE_RULE
 from gramdec.values.bare import Bare
 from gramdec.values.json_reader import JsonReader
 
@@ -45,21 +48,42 @@ def fields_of(
     ends = list(accumulate(token.size for token in written))
     offsets = [0, *accumulate(len(character.encode(errors="replace")) for character in text)]
     fields: dict[str, Field] = {}
+    quotes = _Quotes(automaton, text) if isinstance(automaton, QuotingAutomaton) else None
 
     def note(value: Any, start: int, end: int) -> None:
         # Only the token after a number says that it has ended.
         last_byte = offsets[end] + text[end - 1].isdigit()
         own = written[bisect_right(ends, offsets[start]) : bisect_left(ends, last_byte) + 1]
-        fields[reader.pointer()] = _field(value, own, is_scored)
+        place = quotes.place(value, offsets[end]) if quotes and isinstance(value, str) else None
+        fields[reader.pointer()] = _field(value, own, is_scored, place)
 
     reader = JsonReader(note)
     reader.feed(text, is_last=True)
     return {} if reader.failed else fields
 
 
-def _field(value: Any, tokens: Sequence[Written], is_scored: bool) -> Field:
+class _Quotes:
+    """Tells an answer's quotes from its other strings, by the rule that read each."""
+
+    def __init__(self, automaton: QuotingAutomaton, text: str) -> None:
+        self._quotable, self._data = automaton.quotable, text.encode(errors="replace")
+        self._parser = Parser(automaton)
+        self._position, self._read = self._parser.start, 0
+
+    def place(self, value: str, end: int) -> tuple[int, int] | None:
+        """Of the string that ends at this byte. Strings are asked for in order."""
+        self._position, _ = self._parser.feed(self._position, self._data[self._read : end - 1])
+        self._read = end - 1
+        states = (state for state, _, _ in self._position.parses)
+        is_quote = any(QUOTE_RULE in state.rule.names(state.key) for state in states)
+        return self._quotable.place(value) if is_quote and self._quotable else None
+
+
+def _field(
+    value: Any, tokens: Sequence[Written], is_scored: bool, place: tuple[int, int] | None = None
+) -> Field:
     confidence = min(1.0, math.exp(sum(map(_logprob, tokens)))) if is_scored else None
-    return Field(value, confidence, None, any(token.by_closing for token in tokens))
+    return Field(value, confidence, place, any(token.by_closing for token in tokens))
 
 
 def _logprob(token: Written) -> float:

@@ -131,6 +131,7 @@ class Algebra:
                 isinstance(spec, StringSpec)
                 and isinstance(spec.language, Words)
                 and not spec.refusal
+                and spec.is_quote is None
             ):
                 words.append(spec.language)
             elif isinstance(spec, NumberSpec) and spec.listed:

@@ -230,6 +230,12 @@ def _format(place: Subschema, keyword: str, verdict: bool) -> Shape:
     return {"string": specs + [StringSpec(least=(known.longest or 0) + 2)] * bool(known.longest)}
 
 
+def _quote(place: Subschema, keyword: str, verdict: bool) -> Shape:
+    if not given(place, keyword, bool, "true or false"):
+        return EVERYTHING if verdict else {}
+    return only("string", [StringSpec(is_quote=verdict)], verdict)
+
+
 def tuple_keywords(place: Subschema) -> tuple[str | None, str]:
     """The keywords that hold the first items' schemas, and the schema of the rest."""
     if isinstance(place.value.get("items"), list):
@@ -364,6 +370,7 @@ PLAIN_KEYWORDS: dict[str, Callable[[Subschema, str, bool], Shape]] = {
     **{end + measure: _size for end in ("min", "max") for measure in _SIZED},
     "pattern": _pattern,
     "format": _format,
+    "x-quote": _quote,
     **dict.fromkeys(["items", "prefixItems", "additionalItems"], _items),
     "contains": _contains,
     "uniqueItems": _unique_items,

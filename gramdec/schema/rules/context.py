@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from gramdec.pda.cache import Cache
-from gramdec.pda.rule import Rule
+from gramdec.pda.rule import Rule, State
 from gramdec.schema.rules.punctuation import Punctuation
-from gramdec.schema.shapes import Shape, Term
+from gramdec.schema.shapes import Shape, StringSpec, Term
 from gramdec.schema_options import SchemaOptions
 
 # The length of what has no text at all. Sums that reach it stay at or above it.
@@ -57,3 +57,5 @@ class Context:
     shape: Callable[[Term], Shape]
     # The scalar rules of a term, in the spelling where equal values have equal text.
     canonical_rules: Callable[[Term], list[Rule[Any]]]
+    # The state after a key's opening quote, if there is such a key.
+    key_contents: Callable[[StringSpec], State | None]

@@ -13,7 +13,6 @@ from gramdec.schema.logic.key_classes import KeyClass, key_classes
 from gramdec.schema.rules.context import NEVER, Context, Value
 from gramdec.schema.rules.recorder import shortest_texts
 from gramdec.schema.shapes import IMPOSSIBLE, ObjectSpec
-from gramdec.schema.strings import string_contents
 
 
 class Progress(NamedTuple):
@@ -61,7 +60,10 @@ class Members:
         self.start = Progress(unwitnessed=(1 << len(spec.witnesses)) - 1)
 
     def _unnamed(self, kind: KeyClass) -> Unnamed | None:
-        rule = ExcludingRule(string_contents(kind.key, True), self._texts, self._context.cache)
+        contents = self._context.key_contents(kind.key)
+        if contents is None:
+            return None
+        rule = ExcludingRule(contents, self._texts, self._context.cache)
         if rule.is_empty:
             return None
         return Unnamed(rule, self._context.value(kind.term), kind.witnessed, kind.is_declared)
