@@ -1,5 +1,6 @@
 """One grammar with one vocabulary: token steps and masks for any parser position."""
 
+from collections import defaultdict
 from typing import cast
 
 import mlx.core as mx
@@ -8,6 +9,7 @@ from gramdec.cache import SHARED
 from gramdec.fuel import burn
 from gramdec.masks.references import References
 from gramdec.masks.tables import Block, Pieces
+from gramdec.masks.tops import Tops, runs_beyond
 from gramdec.masks.trie import Trie
 from gramdec.masks.vocabulary import Vocabulary, tables_of
 from gramdec.pda.automaton import Automaton
@@ -15,7 +17,6 @@ from gramdec.pda.compose.labels import LABEL, OPEN
 from gramdec.pda.frames import Frame
 from gramdec.pda.parser import DEAD, UNGUARDED, Guards, Parser, Position
 from gramdec.pda.rule import State
-from gramdec.pda.tops import Tops, runs_beyond
 
 # Tokens; from the top of a stack alone, the rests of those that run past it; and stand-ins' marks.
 Found = set[int | Block | Trie | bytes]
@@ -26,9 +27,10 @@ _DEEPEST = 32
 
 
 class Masker:
+    """Shared by all matchers of one grammar and vocabulary."""
+
     def __init__(self, automaton: Automaton, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
-        # Positions remember tokens and masks, so each vocabulary needs a parser of its own.
         self.parser = Parser(automaton)
         self.tables = tables_of(vocabulary)
         labels = automaton.parts.labels
@@ -42,7 +44,7 @@ class Masker:
 
     def advance(self, position: Position, token: int) -> Position:
         """Where a token leads; DEAD if it is refused."""
-        after = position.after_token.get(token)
+        after = self.steps[position].get(token)
         if after is None:
             parser, vocabulary = self.parser, self.vocabulary
             if 0 <= token < len(vocabulary) and (data := vocabulary[token]):
@@ -53,12 +55,13 @@ class Masker:
                 after = DEAD
             if self._references and (labels := self._references.labels_for(token)):
                 after = parser.union([after, *parser.after_labels(position, labels).values()])
-            position.after_token[token] = after
+            self.steps[position][token] = after
             parser.cache.charge(self, 100)
         return after
 
     def mask(self, position: Position) -> mx.array:
-        mask = position.mask
+        """The legal tokens, packed."""
+        mask = self.masks.get(position)
         if mask is None:
             self.parser.trim()
             pieces = self._legal(position)
@@ -70,9 +73,9 @@ class Masker:
                     words &= ~self.tables.pack(self.tables.holding_open.tolist())
                 mask = self.tables.masks[key] = mx.array(words)
                 SHARED.charge(self.tables, mask.nbytes + 60 * len(pieces))
-            position.mask = mask
+            self.masks[position] = mask
             self.parser.cache.charge(self, mask.nbytes)
-        return cast(mx.array, mask)
+        return mask
 
     def spell(self, data: bytes, width: int | None = None) -> list[int] | None:
         """A completion, labels and all, in the fewest tokens below `width`. None if none do."""
@@ -92,6 +95,10 @@ class Masker:
         return tokens
 
     def forget(self) -> None:
+        self.steps: defaultdict[Position, dict[int, Position]] = defaultdict(dict)
+        self.masks: dict[Position, mx.array] = {}
+        self._reached: dict[tuple[Trie, Position], Found] = {}
+        self._sorted: dict[tuple[Trie, Position], tuple[Found, Trie | None]] = {}
         # Kept here, not with the vocabulary, which would then keep this grammar alive.
         self._unguarded: dict[tuple[Trie, State], Trie | None] = {}
 
@@ -145,7 +152,7 @@ class Masker:
 
     def _reach(self, trie: Trie, position: Position, depth: int = 0) -> Found:
         """The tokens whose rest in `trie` can be read from `position`."""
-        found: Found | None = position.reach.get(trie)
+        found = self._reached.get((trie, position))
         if found is None:
             if depth > _DEEPEST:
                 return self._stepwise(trie, position)
@@ -156,17 +163,17 @@ class Masker:
                 found = set(sure) if doubtful else sure
             if doubtful:
                 self._read(doubtful, position, found, depth + 1)
-            position.reach[trie] = found
+            self._reached[trie, position] = found
             self.parser.cache.charge(self, 300 + 50 * len(found) if doubtful else 50)
         return found
 
     def _sorted_out(self, trie: Trie, top: Position, depth: int) -> tuple[Found, Trie | None]:
         """The tokens that are legal on any stack with this top, and those that depend on it."""
-        known: tuple[Found, Trie | None] | None = top.reach.get((trie,))
+        known = self._sorted.get((trie, top))
         if known is None:
             found = self._reach(trie, top, depth)
             beyond = {piece for piece in found if isinstance(piece, Trie)}
-            known = top.reach[trie,] = found - beyond, self.tables.among(trie, beyond)
+            known = self._sorted[trie, top] = found - beyond, self.tables.among(trie, beyond)
         return known
 
     def _read(self, trie: Trie, position: Position, found: Found, depth: int) -> None:
@@ -215,7 +222,7 @@ class Masker:
             inside, rests = tables.known.get((trie, state)) or tables.table(trie, state)
             found |= inside
             if rests:
-                found |= self._reach(rests, frame.after or self.parser.after_return(frame), depth)
+                found |= self._reach(rests, self.parser.after_return(frame), depth)
             return
         todo = [(trie, state)]
         for trie, state in todo:

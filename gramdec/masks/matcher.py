@@ -32,8 +32,8 @@ class Matcher:
 
     def advance(self, token: int) -> bool:
         """Take the token whole, or return False and change nothing."""
-        position, token = self._position, int(token)
-        after = position.after_token.get(token) or self._masker.advance(position, token)
+        masker, position, token = self._masker, self._position, int(token)
+        after = masker.steps[position].get(token) or masker.advance(position, token)
         if after is DEAD:
             return False
         self._position, self._history = after, (position, self._history)
@@ -41,7 +41,7 @@ class Matcher:
 
     def mask(self) -> mx.array:
         """The legal tokens as `uint32` words: token `i` is bit `i % 32` of word `i // 32`."""
-        mask: mx.array | None = self._position.mask
+        mask = self._masker.masks.get(self._position)
         return self._masker.mask(self._position) if mask is None else mask
 
     def apply(self, logits: mx.array) -> mx.array:

@@ -86,7 +86,8 @@ class Outcome:
 def run(spelling: Spelling, offsets: Offsets, state: State) -> Outcome:
     with _sweeping:
         rule = state.rule
-        matrix = rule.matrix = rule.matrix or _Matrix()
+        matrix: _Matrix = rule.cache.derived.get(rule) or _Matrix()
+        rule.cache.derived[rule] = matrix
         rows_before = len(matrix.states)
         ended, finals, depth = [offsets[:0]], [], 0
         current = np.full(len(offsets), matrix.number(state), np.int32)

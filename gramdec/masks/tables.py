@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+import mlx.core as mx
 import numpy as np
 from numpy.typing import NDArray
 
@@ -68,7 +69,7 @@ class Tables:
     def forget(self) -> None:
         self.root.children = None
         self.known: dict[tuple[Trie, State], Table] = {}
-        self.masks: dict[tuple[Pieces, bool], Any] = {}
+        self.masks: dict[tuple[Pieces, bool], mx.array] = {}
         self._outside: dict[Pieces, Trie | None] = {}
         self._patched: dict[Hashable, Table] = {}
         self._unguarded: dict[tuple[Trie, State], Trie | None] = {}
@@ -120,13 +121,12 @@ class Tables:
         owners = self.spelling.owners
         wanted = np.zeros(32 * self.words, np.bool_)
         wanted[owners.take(np.concatenate([other.offsets for other in others]))] = True
-        return self._trie(trie.offsets[wanted.take(owners.take(trie.offsets))])
+        return self._trie(self._part(trie, wanted))
 
     def outside(self, pieces: Pieces) -> Trie | None:
         """The trie of all other tokens."""
         if pieces not in (known := self._outside):
-            starts = self.spelling.starts
-            known[pieces] = self._trie(starts[~self.flags(pieces)[self.spelling.owners[starts]]])
+            known[pieces] = self._trie(self._part(self.root, ~self.flags(pieces)))
             SHARED.charge(self, 200 + 60 * len(pieces))
         return known[pieces]
 
@@ -210,21 +210,19 @@ class Tables:
 
     def _borrow(self, trie: Trie, state: State, likeness: Likeness) -> Table:
         """The almost-wide path: the twin's table, with the few tokens that may differ redone."""
-        twin, depth, without, returns_differ = likeness
+        twin, depth, without, returns_differ, openings = likeness
         table = self.table(trie, twin)
+        if openings:
+            doubtful = self._beginning_with(trie, openings)
+            return self._redo(table, doubtful, self._part(trie, doubtful), state)
         if without:
             dropped = frozenset([text for text in without if self._begins(trie, text)])
             if not dropped:
                 return table
             patched = self._patched.get((trie, twin, dropped))
             if patched is None:
-                doubtful = np.zeros(32 * self.words, np.bool_)
-                for node in filter(None, (self._begins(trie, text) for text in dropped)):
-                    doubtful[list(node.tokens)] = True
-                    doubtful[self.spelling.owners[node.offsets]] = True
-                patched = self._patched[trie, twin, dropped] = self._redo(
-                    table, doubtful, _NO_OFFSETS, twin
-                )
+                patched = self._redo(table, self._beginning_with(trie, dropped), _NO_OFFSETS, twin)
+                self._patched[trie, twin, dropped] = patched
                 SHARED.charge(self, 600)
             return patched
         if depth is None and not (returns_differ and table.rests):
@@ -237,8 +235,17 @@ class Tables:
             doubtful = doubtful | too_long if returns_differ else too_long
         if not doubtful.any():
             return table
-        again = trie.offsets[doubtful.take(self.spelling.owners.take(trie.offsets))]
-        return self._redo(table, doubtful, again, state)
+        return self._redo(table, doubtful, self._part(trie, doubtful), state)
+
+    def _beginning_with(self, trie: Trie, texts: Iterable[bytes]) -> Flags:
+        found = np.zeros(32 * self.words, np.bool_)
+        for node in filter(None, (self._begins(trie, text) for text in texts)):
+            found[list(node.tokens)] = True
+            found[self.spelling.owners[node.offsets]] = True
+        return found
+
+    def _part(self, trie: Trie, tokens: Flags) -> Offsets:
+        return trie.offsets[tokens.take(self.spelling.owners.take(trie.offsets))]
 
     def _redo(self, table: Table, doubtful: Flags, again: Offsets, state: State) -> Table:
         """The table without the doubtful tokens, but for what `state` makes of `again`."""

@@ -7,24 +7,22 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gramdec.cache import Cache
 from gramdec.pda.rule import TAIL, Rule, State
-
-if TYPE_CHECKING:
-    from gramdec.pda.parser import Position
 
 _serials = count()
 
 
 class Frame:
-    __slots__ = ("_way_out", "after", "callers", "serial")
+    """The places to resume in when a rule returns, each with the frame under it."""
+
+    __slots__ = ("_way_out", "callers", "serial")
 
     def __init__(self, callers: frozenset[Caller]) -> None:
         self.callers = callers
         self.serial = next(_serials)
-        self.after: Position | None = None
         self._way_out: tuple[int, Caller | None] | None = None if callers else (0, None)
 
     @property
@@ -70,6 +68,8 @@ BOTTOM = Frame(frozenset())
 
 
 class Frames:
+    """Interns the frames of one parser."""
+
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
         self._frames: dict[frozenset[Caller], Frame] = {}
@@ -128,7 +128,4 @@ class Frames:
         return frames
 
     def forget(self) -> None:
-        frames, cycles = self._frames, self._cycles
         self._frames, self._cycles = {}, {}
-        for frame in [*frames.values(), *(f for c in list(cycles.values()) for f in c.values())]:
-            frame.after = None

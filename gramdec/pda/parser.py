@@ -15,6 +15,7 @@ from gramdec.cache import SHARED
 from gramdec.errors import LimitError
 from gramdec.fuel import burn
 from gramdec.pda.automaton import Automaton
+from gramdec.pda.compose.boundary import BoundaryRule
 from gramdec.pda.compose.labels import OPEN
 from gramdec.pda.frames import BOTTOM, Calls, Frame, Frames
 from gramdec.pda.openings import Openings
@@ -28,18 +29,17 @@ UNGUARDED: Guards = frozenset()
 
 
 class _Released(frozenset[State]):
-    """No guards, for a reader past an embedded grammar's end: those inside it do not apply."""
+    """The guards of a reader past an embedded grammar's end, where earlier ones do not apply."""
 
 
-_RELEASED = _Released()
 # More contextual returns than this at once share frames after all, or they could double each time.
 _MOST_APART = 64
 
 
 class Position:
-    """`parses` stand just after the last byte. `masks` keeps its own findings in the last three."""
+    """`parses` stand just after the last byte."""
 
-    __slots__ = ("after_byte", "after_token", "closure", "mask", "parses", "reach")
+    __slots__ = ("after_byte", "closure", "parses")
 
     def __init__(self, parses: frozenset[Parse]) -> None:
         self.parses = parses
@@ -48,9 +48,6 @@ class Position:
     def forget(self) -> None:
         self.closure: tuple[list[Parse], bool] | None = None
         self.after_byte: dict[int, Position] = {}
-        self.after_token: dict[int, Position] = {}
-        self.reach: dict[Any, Any] = {}
-        self.mask: Any = None
 
     @property
     def distance(self) -> int:
@@ -63,15 +60,19 @@ DEAD = Position(frozenset())
 
 
 class Parser:
+    """The positions of one automaton that texts have reached so far."""
+
     def __init__(self, automaton: Automaton) -> None:
         self.cache = automaton.cache
         self.labels = automaton.parts.labels
         self._releases = automaton.parts.has_guards
+        self._has_boundaries = automaton.parts.has_boundaries
         # One of them is trimmed at each step.
         self._embedded_caches = cycle(automaton.parts.caches) if automaton.parts.caches else None
         self.frames = Frames(self.cache)
         self._openings = Openings(self.cache) if automaton.has_many_stacks else None
         self._positions: dict[frozenset[Parse], Position] = {}
+        self._after_returns: dict[Frame, Position] = {}
         outermost = self.frames.frame(frozenset([(END, BOTTOM)]))
         self.start = self.position(frozenset([(automaton.start.start, outermost, UNGUARDED)]))
 
@@ -91,19 +92,21 @@ class Parser:
         return self.position(frozenset([(END, BOTTOM, UNGUARDED)]))
 
     def after_return(self, frame: Frame) -> Position:
-        position = frame.after
+        position = self._after_returns.get(frame)
         if position is None:
             # Rules with nothing left to do are passed over, so that more returns lead to one place.
             parses, todo, seen = [], [frame], {frame}
             for returning in todo:
                 for state, below in returning.callers:
                     moves = state.moves or state.expand()
-                    if moves.edges or moves.calls or below is BOTTOM or state.rule.is_boundary:
+                    is_boundary = isinstance(state.rule, BoundaryRule)
+                    if moves.edges or moves.calls or below is BOTTOM or is_boundary:
                         parses.append((state, below, UNGUARDED))
                     elif below not in seen:
                         seen.add(below)
                         todo.append(below)
-            position = frame.after = self.position(frozenset(parses))
+            position = self._after_returns[frame] = self.position(frozenset(parses))
+            self.cache.charge(self, 50)
         return position
 
     def step(self, position: Position, byte: int) -> Position:
@@ -185,6 +188,7 @@ class Parser:
 
     def forget(self) -> None:
         positions, self._positions = self._positions, {self.start.parses: self.start}
+        self._after_returns = {}
         for position in list(positions.values()):
             position.forget()
 
@@ -228,16 +232,34 @@ class Parser:
         """Add to `readers` what follows this one return. True if the text may end."""
         after = self.after_return(frame)
         following, may_end = after.closure or self._close(after, wanted)
-        if not self._releases:
+        if not self._has_boundaries:
             readers += [(state, below, guards) for state, below, _ in following]
             return may_end
         may_leave = _satisfied(guards)
         for state, below, watching in following:
-            if watching is not _RELEASED:
-                readers.append((state, below, guards))
+            if not isinstance(watching, _Released):
+                both = type(guards)(guards | watching) if watching else guards
+                readers.append((state, below, both))
             elif may_leave:
                 readers.append((state, below, watching))
         return may_end
+
+    def _cross(
+        self,
+        boundary: BoundaryRule,
+        frame: Frame,
+        guards: Guards,
+        readers: list[Parse],
+        wanted: Set[int] | None,
+    ) -> bool:
+        """The same for a boundary's return."""
+        if boundary.ends_guards:
+            if not _satisfied(guards):
+                return False
+            guards = _Released()
+        if boundary.guard:
+            guards = type(guards)(guards | {boundary.guard})
+        return self._return_apart(frame, guards, readers, wanted)
 
     def _call_and_return(
         self,
@@ -273,11 +295,9 @@ class Parser:
                     todo.append((resume, frame))
             # A rule called just now returns by being nullable, above.
             if final and isinstance(frame, Frame):
-                if state.rule.ends_guards:
-                    if _satisfied(guards):
-                        complete |= self._return_apart(frame, _RELEASED, readers, wanted)
-                elif apart and state.rule.is_boundary:
-                    complete |= self._return_apart(frame, guards, readers, wanted)
+                owner = state.rule
+                if isinstance(owner, BoundaryRule) and (apart or owner.ends_guards or owner.guard):
+                    complete |= self._cross(owner, frame, guards, readers, wanted)
                 else:
                     complete |= frame is BOTTOM
                     todo += frame.callers

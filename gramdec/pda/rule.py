@@ -33,13 +33,15 @@ class Likeness(NamedTuple):
 
     The state allows no token that the twin refuses, and differs from it only on tokens that are
     longer than `depth` bytes, that begin with one of `without` (all refused), or, if
-    `returns_differ`, that run past the twin's return.
+    `returns_differ`, that run past the twin's return. Or else it differs, in any way, only on
+    tokens that begin with one of `openings`.
     """
 
     twin: State
     depth: int | None = None
     without: Sequence[bytes] = ()
     returns_differ: bool = False
+    openings: Sequence[bytes] = ()
 
 
 class StandIn(NamedTuple):
@@ -86,14 +88,8 @@ class Rule(Generic[Key]):
     contextual = False
     # Whether a state's moves already include those that follow its calls to nullable rules.
     passes_nullable_calls = False
-    # Where `masks` keeps a lexical rule's transitions as an array, so that they go with the rule.
-    matrix: Any = None
     # It reads text that may stand anywhere and means nothing, so samples hold little of it.
     ignored = False
-    # Its return ends text of another lexing. What follows is then looked at apart from other
-    # parses and, if it `ends_guards`, is hidden from the guards that were watching.
-    is_boundary = False
-    ends_guards = False
     # Its bytes need not be UTF-8, so it could mistake a token's label for text.
     reads_any_byte = False
 
@@ -157,7 +153,6 @@ class Rule(Generic[Key]):
         return (self.start.moves or self.start.expand()).edges
 
     def forget(self) -> None:
-        self.matrix = None
         states, self._states = self._states, {self.start.key: self.start}
         for state in list(states.values()):
             state.moves = None

@@ -6,31 +6,15 @@ from typing import Any
 from gramdec.cache import Cache
 from gramdec.errors import UnsupportedError
 from gramdec.fuel import burn
+from gramdec.pda.compose.boundary import BoundaryRule, may_end_in_word, word_guard
 from gramdec.pda.compose.labels import labels_of
 from gramdec.pda.compose.substring import SubstringRule
 from gramdec.pda.compose.until import Marker, until_rule
 from gramdec.pda.expression import lexical_rule
 from gramdec.pda.nfa import Call
-from gramdec.pda.rule import Moves, Rule
+from gramdec.pda.rule import Rule
 from gramdec.syntax import tree
 from gramdec.syntax.tree import Concat, Embed, Expr, Literal, Substring, Token, Until
-
-
-class BoundaryRule(Rule[bool]):
-    """Calls a rule of another lexing, and so marks its end. A state is whether it has returned."""
-
-    is_boundary = True
-
-    def __init__(self, inner: Rule[Any], cache: Cache, *, ends_guards: bool) -> None:
-        super().__init__(False, cache)
-        self._inner = inner
-        self.ends_guards = ends_guards
-
-    def expand(self, key: bool) -> Moves:
-        return Moves({}, final=True) if key else Moves({}, [(self._inner, self.state(True))])
-
-    def distance(self, key: bool) -> int:
-        return 0 if key else self._inner.min_length
 
 
 @dataclass(eq=False)
@@ -41,6 +25,7 @@ class Parts:
     caches: set[Cache] = field(default_factory=set)
     # Whether an embedded grammar has guards, which then end where it does.
     has_guards: bool = False
+    has_boundaries: bool = False
     has_many_stacks: bool = False
 
 
@@ -51,19 +36,28 @@ class Lowering:
         self.parts = Parts()
         self._cache = cache
         self._known: dict[Any, Expr] = {}
+        self._terminals: dict[Any, Expr] = {}
 
     def lower(self, expr: Expr) -> Expr:
         return tree.map_leaves(expr, self._leaf)
 
-    def as_terminal(self, leaf: Expr) -> Expr:
-        """For a Lark grammar, whose terminals must see what is expected after this leaf alone."""
-        lowered = self._leaf(leaf)
-        if lowered is tree.NOTHING or lowered is tree.EMPTY:
-            return lowered
-        rule = lowered.rule if isinstance(lowered, Call) else lexical_rule(lowered)
-        if not rule.is_boundary:
-            rule = BoundaryRule(rule, self._cache, ends_guards=False)
-        return Call(rule)
+    def as_terminal(self, leaf: Expr, *, separates_words: bool) -> Expr:
+        """For a Lark grammar, whose terminals must see what is expected after this leaf alone.
+
+        With `separates_words`, no word may follow a grammar that can end in one, except for JSON.
+        """
+        key = leaf.automaton if isinstance(leaf, Embed) else leaf
+        if key not in self._terminals:
+            lowered = self._leaf(leaf)
+            if lowered is tree.NOTHING:
+                return lowered
+            rule = lowered.rule if isinstance(lowered, Call) else lexical_rule(lowered)
+            has_words = isinstance(leaf, Embed) and leaf.automaton.format != "schema"
+            joins = separates_words and has_words and may_end_in_word(rule)
+            self.parts.has_boundaries = True
+            boundary = BoundaryRule(rule, self._cache, guard=word_guard() if joins else None)
+            self._terminals[key] = Call(boundary)
+        return self._terminals[key]
 
     def _leaf(self, leaf: Expr) -> Expr:
         if not isinstance(leaf, Embed | Token | Until | Substring):
@@ -93,6 +87,7 @@ class Lowering:
         parts.labels |= inner.labels
         parts.caches |= {automaton.cache, *inner.caches}
         parts.has_guards |= automaton.has_guards or inner.has_guards
+        parts.has_boundaries |= automaton.has_guards or inner.has_boundaries
         parts.has_many_stacks |= automaton.has_many_stacks
         start: Rule[Any] = automaton.start
         return BoundaryRule(start, self._cache, ends_guards=True) if automaton.has_guards else start

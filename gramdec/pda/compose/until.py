@@ -8,7 +8,7 @@ from gramdec.cache import SHARED
 from gramdec.fuel import burn
 from gramdec.pda import utf8
 from gramdec.pda.compose.labels import OPEN
-from gramdec.pda.rule import Moves, Rule, State
+from gramdec.pda.rule import Likeness, Moves, Rule, State
 
 # A marker's characters and token labels, each as its bytes.
 Marker = tuple[bytes, ...]
@@ -143,6 +143,17 @@ class UntilRule(Rule[Key]):
         if not self._holds_token[node] and (decoder := _decoder_after(begun)):
             ways.append(self.distance(decoder))
         return min(ways)
+
+    def likeness(self, key: Key, horizon: int) -> Likeness | None:
+        """Partway through a marker, most bytes do what they do in the free text."""
+        if isinstance(key, utf8.Decoder):
+            return None
+        node, begun = key
+        if begun or node in (_ROOT, _DONE) or self._holds_token[node]:
+            return None
+        usual = self._steps[_ROOT]
+        units = [unit for unit, to in self._steps[node].items() if to != usual.get(unit, _ROOT)]
+        return Likeness(self.start, openings=[unit[:1] for unit in units])
 
 
 def _decoder_after(begun: bytes) -> utf8.Decoder | None:

@@ -54,7 +54,9 @@ class _Spacer:
                     spaced.append(part)
                 return tree.concat(spaced), depth
             case Embed() | Token() | Until() | Substring():
-                return tree.concat([self._gap(depth), self._lowering.as_terminal(expr)]), depth
+                separates = self._lexicon.ignores_whitespace
+                call = self._lowering.as_terminal(expr, separates_words=separates)
+                return tree.concat([self._gap(depth), call]), depth
             case Choice(parts) if parts:
                 options, depths = zip(*[self._space(part, depth) for part in parts], strict=True)
                 if len(set(depths)) > 1:
