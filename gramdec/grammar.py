@@ -17,11 +17,11 @@ from gramdec.formats import compile_inline as compile_inline
 from gramdec.formats import compile_source as compile_source
 from gramdec.formats import find_source as find_source
 from gramdec.pda.automaton import Automaton
-from gramdec.pda.explain import Verdict, encoded, judge, read_text
 from gramdec.pda.handwritten import HandwrittenRule
-from gramdec.pda.parser import Parser
+from gramdec.pda.parse.parser import Parser
 from gramdec.pda.patterns import compile_choices, compile_regex
-from gramdec.pda.sample import sample
+from gramdec.pda.texts.explain import Verdict, encoded, judge, read_text
+from gramdec.pda.texts.sample import sample
 from gramdec.schema.quotes.binding import with_source
 from gramdec.schema.types.compile import compile_schema_or_type
 from gramdec.schema_options import KeyOrder, SchemaOptions, Whitespace

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from gramdec import Grammar, GrammarError
 from gramdec.grammar import masker_of
 from gramdec.masks import tables
-from gramdec.pda.completion import shortest_completion
+from gramdec.pda.texts.completion import shortest_completion
 from tests.support import reference
 from tests.support.tokens import allowed_tokens, legal_tokens, vocabulary_of
 

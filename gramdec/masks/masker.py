@@ -14,8 +14,8 @@ from gramdec.masks.trie import Trie
 from gramdec.masks.vocabulary import Vocabulary, tables_of
 from gramdec.pda.automaton import Automaton
 from gramdec.pda.compose.labels import LABEL, OPEN
-from gramdec.pda.frames import Frame
-from gramdec.pda.parser import DEAD, UNGUARDED, Guards, Parser, Position
+from gramdec.pda.parse.frames import Frame
+from gramdec.pda.parse.parser import DEAD, UNGUARDED, Guards, Parser, Position
 from gramdec.pda.rule import State
 
 # Tokens; from the top of a stack alone, the rests of those that run past it; and stand-ins' marks.

@@ -7,8 +7,8 @@ import mlx.core as mx
 from gramdec.errors import GramdecError
 from gramdec.masks.logits import apply_mask
 from gramdec.masks.masker import Masker
-from gramdec.pda import explain
-from gramdec.pda.parser import DEAD, Position
+from gramdec.pda.parse.parser import DEAD, Position
+from gramdec.pda.texts import explain
 
 # Earlier places, newest first, as a linked list that forks share.
 _History = tuple[Position, "_History"] | None

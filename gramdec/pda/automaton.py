@@ -9,10 +9,10 @@ from typing import Any
 from gramdec import limits
 from gramdec.cache import Cache
 from gramdec.errors import GrammarError, LimitError
-from gramdec.pda import analysis
 from gramdec.pda.compose.lowering import Lowering, Parts
-from gramdec.pda.link import link
 from gramdec.pda.rule import Rule
+from gramdec.pda.trees import analysis
+from gramdec.pda.trees.link import link
 from gramdec.syntax.source import Source
 from gramdec.syntax.tree import Definition, Embed, Expr, RuleSet, references
 

@@ -4,7 +4,7 @@ import pytest
 
 from gramdec import Grammar, Verdict, limits
 from gramdec.grammar import automaton_of
-from gramdec.pda.parser import Parser
+from gramdec.pda.parse.parser import Parser
 
 
 def positions_along(source, text):

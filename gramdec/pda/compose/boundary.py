@@ -5,8 +5,8 @@ from functools import cache
 from typing import Any
 
 from gramdec.cache import Cache
-from gramdec.pda.expression import lexical_rule
 from gramdec.pda.rule import Moves, Rule, State
+from gramdec.pda.trees.expression import lexical_rule
 from gramdec.syntax import charset, tree
 
 # The last byte of any character beyond ASCII is taken for that of a letter.

@@ -10,9 +10,9 @@ from gramdec.pda.compose.boundary import BoundaryRule, may_end_in_word, word_gua
 from gramdec.pda.compose.labels import labels_of
 from gramdec.pda.compose.substring import SubstringRule
 from gramdec.pda.compose.until import Marker, until_rule
-from gramdec.pda.expression import lexical_rule
-from gramdec.pda.nfa import Call
 from gramdec.pda.rule import Rule
+from gramdec.pda.trees.expression import lexical_rule
+from gramdec.pda.trees.nfa import Call
 from gramdec.syntax import tree
 from gramdec.syntax.tree import Concat, Embed, Expr, Literal, Substring, Token, Until
 

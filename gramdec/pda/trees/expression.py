@@ -9,10 +9,11 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from gramdec.cache import SHARED, Cache
-from gramdec.pda import items, nfa, utf8
-from gramdec.pda.items import Item, Items
-from gramdec.pda.nfa import FINISH
+from gramdec.pda import utf8
 from gramdec.pda.rule import TAIL, Likeness, Moves, Rule, State
+from gramdec.pda.trees import items, nfa
+from gramdec.pda.trees.items import Item, Items
+from gramdec.pda.trees.nfa import FINISH
 from gramdec.syntax.tree import EMPTY, Chars, Expr, Literal, Repeat, children
 
 _START: Items = frozenset()

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from gramdec.pda import nfa
-from gramdec.pda.nfa import FINISH, UNBOUNDED, Node
+from gramdec.pda.trees import nfa
+from gramdec.pda.trees.nfa import FINISH, UNBOUNDED, Node
 
 # For each open repetition, the fewest and the most rounds still to begin.
 Counters = tuple[tuple[int, int], ...]

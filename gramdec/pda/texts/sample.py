@@ -7,10 +7,10 @@ from typing import Any
 
 from gramdec import limits
 from gramdec.errors import LimitError
-from gramdec.pda.completion import shortest_completion, ways_on
 from gramdec.pda.compose.labels import OPEN, spelled
-from gramdec.pda.parser import DEAD, Parse, Parser, Position
+from gramdec.pda.parse.parser import DEAD, Parse, Parser, Position
 from gramdec.pda.rule import Rule
+from gramdec.pda.texts.completion import shortest_completion, ways_on
 
 _VISIBLE = bytes(range(0x21, 0x7F))
 _ATTEMPTS = 5

@@ -17,8 +17,8 @@ from gramdec.fuel import burn
 from gramdec.pda.automaton import Automaton
 from gramdec.pda.compose.boundary import BoundaryRule
 from gramdec.pda.compose.labels import OPEN
-from gramdec.pda.frames import BOTTOM, Calls, Frame, Frames
-from gramdec.pda.openings import Openings
+from gramdec.pda.parse.frames import BOTTOM, Calls, Frame, Frames
+from gramdec.pda.parse.openings import Openings
 from gramdec.pda.rule import END, Rule, State
 
 Guards = frozenset[State]

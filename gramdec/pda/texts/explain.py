@@ -6,11 +6,11 @@ from itertools import groupby
 from typing import Literal
 
 from gramdec.errors import GramdecError
-from gramdec.pda.completion import next_bytes
 from gramdec.pda.compose.labels import OPEN, shown, spelling_end
-from gramdec.pda.frames import Caller, Frame
-from gramdec.pda.parser import DEAD, Parser, Position
+from gramdec.pda.parse.frames import Caller, Frame
+from gramdec.pda.parse.parser import DEAD, Parser, Position
 from gramdec.pda.rule import State
+from gramdec.pda.texts.completion import next_bytes
 from gramdec.text import line_and_column, printable, quoted
 
 END_OF_TEXT = "end of text"

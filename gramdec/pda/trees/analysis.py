@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
 
-from gramdec.pda import nfa
+from gramdec.pda.trees import nfa
 from gramdec.syntax.tree import Choice, Concat, Expr, Ref, Repeat, references
 
 Graph = Mapping[str, Iterable[str]]

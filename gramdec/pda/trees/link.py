@@ -10,10 +10,10 @@ from typing import Any
 from gramdec import limits
 from gramdec.cache import Cache
 from gramdec.fuel import burn
-from gramdec.pda import analysis
-from gramdec.pda.expression import ExpressionRule, lexical_rule
-from gramdec.pda.nfa import Call, Inlined
 from gramdec.pda.rule import Rule
+from gramdec.pda.trees import analysis
+from gramdec.pda.trees.expression import ExpressionRule, lexical_rule
+from gramdec.pda.trees.nfa import Call, Inlined
 from gramdec.syntax import tree
 from gramdec.syntax.tree import Chars, Expr, Ref, Repeat
 

@@ -12,7 +12,7 @@ from itertools import count
 
 from gramdec import limits
 from gramdec.fuel import burn
-from gramdec.pda.parser import DEAD, Parse, Parser, Position
+from gramdec.pda.parse.parser import DEAD, Parse, Parser, Position
 from gramdec.pda.rule import State
 
 _PLAIN = (string.ascii_lowercase + string.digits + string.ascii_uppercase).encode()

@@ -1,0 +1,1 @@
+"""The automaton at work: stacks, positions, and the steps between them."""
