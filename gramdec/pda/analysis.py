@@ -1,0 +1,3 @@
+"""Moved."""
+
+from gramdec.pda.trees.analysis import *  # noqa: F403

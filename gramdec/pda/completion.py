@@ -1,0 +1,3 @@
+"""Moved."""
+
+from gramdec.pda.texts.completion import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""Moved."""
+
+from gramdec.pda.texts.explain import *  # noqa: F403

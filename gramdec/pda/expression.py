@@ -1,0 +1,3 @@
+"""Moved."""
+
+from gramdec.pda.trees.expression import *  # noqa: F403

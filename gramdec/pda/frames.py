@@ -1,0 +1,3 @@
+"""Moved."""
+
+from gramdec.pda.parse.frames import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""Moved."""
+
+from gramdec.pda.trees.items import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""Moved."""
+
+from gramdec.pda.trees.link import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""Moved."""
+
+from gramdec.pda.trees.nfa import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""Moved."""
+
+from gramdec.pda.parse.parser import *  # noqa: F403

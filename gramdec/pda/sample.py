@@ -1,0 +1,3 @@
+"""Moved."""
+
+from gramdec.pda.texts.sample import *  # noqa: F403
