@@ -65,4 +65,5 @@ class References:
         exists[list(vocabulary.names)] = True
         exists[list(vocabulary.end_tokens)] = not reference.negated
         exists[self._tables.holding_open] = False
-        return exists & (listed != reference.negated)
+        exists &= ~listed if reference.negated else listed
+        return exists

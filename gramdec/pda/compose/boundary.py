@@ -52,7 +52,7 @@ def may_end_in_word(rule: Rule[Any]) -> bool:
     rules, budget = [rule], _MOST_STATES
     for rule in rules:
         states, seen = [rule.start], {rule.start}
-        ending, after_word = [], set()
+        ending, after_word = [], set[State]()
         # For each state, the calls that resume in it and the states that make them.
         resuming = defaultdict(list)
         for state in states:
