@@ -55,8 +55,9 @@ class Masker:
                 after = DEAD
             if self._references and (labels := self._references.labels_for(token)):
                 after = parser.union([after, *parser.after_labels(position, labels).values()])
-            self.steps[position][token] = after
-            parser.cache.charge(self, 100)
+            steps = self.steps[position]
+            steps[token] = after
+            parser.cache.charge(self, 80 if len(steps) > 1 else 300)
         return after
 
     def mask(self, position: Position) -> mx.array:
@@ -74,7 +75,8 @@ class Masker:
                 mask = self.tables.masks[key] = mx.array(words)
                 SHARED.charge(self.tables, mask.nbytes + 60 * len(pieces))
             self.masks[position] = mask
-            self.parser.cache.charge(self, mask.nbytes)
+            self.parser.cache.charge(self, 50 if id(mask) in self._held else mask.nbytes)
+            self._held.add(id(mask))
         return mask
 
     def spell(self, data: bytes, width: int | None = None) -> list[int] | None:
@@ -97,6 +99,7 @@ class Masker:
     def forget(self) -> None:
         self.steps: defaultdict[Position, dict[int, Position]] = defaultdict(dict)
         self.masks: dict[Position, mx.array] = {}
+        self._held: set[int] = set()  # Many positions share one mask.
         self._reached: dict[tuple[Trie, Position], Found] = {}
         self._sorted: dict[tuple[Trie, Position], tuple[Found, Trie | None]] = {}
         # Kept here, not with the vocabulary, which would then keep this grammar alive.

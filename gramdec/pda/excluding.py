@@ -22,6 +22,7 @@ class ExcludingRule(Rule[Key]):
 
     def __init__(self, base: State, excluded: Iterable[bytes], cache: Cache) -> None:
         super().__init__((base, tuple(excluded)), cache, base.rule.name)
+        cache.charge(self, 8 * len(self.start.key[1]))
 
     @property
     def is_empty(self) -> bool:
@@ -31,6 +32,7 @@ class ExcludingRule(Rule[Key]):
     def expand(self, key: Key) -> Moves:
         base, excluded = key
         moves = base.moves or base.expand()
+        self.cache.charge(self, 30 * len(excluded))
         changes = {
             byte: self.state((target, rests)) if _can_finish(target, rests) else None
             for byte, rests in _by_first_byte(excluded).items()

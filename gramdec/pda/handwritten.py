@@ -4,7 +4,6 @@ It cannot say whether a state can still finish, so it alone can lead into a dead
 """
 
 import reprlib
-import sys
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -38,8 +37,6 @@ class HandwrittenRule(Rule[Hashable]):
     def expand(self, key: Hashable) -> Moves:
         targets = ((byte, self.step(key, byte)) for byte in range(256))
         edges = {byte: self.state(target) for byte, target in targets if target is not None}
-        # A state may well carry the whole text.
-        self.cache.charge(self, (200 + sys.getsizeof(key)) * len(set(edges.values())))
         return Moves(edges, final=self.distance(key) == 0)
 
     def distance(self, key: Hashable) -> int:

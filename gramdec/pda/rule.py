@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from functools import cached_property
+from sys import getsizeof
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from gramdec.cache import SHARED, Cache
@@ -56,7 +57,7 @@ class StandIn(NamedTuple):
 
 
 class State:
-    """Read its moves as `state.moves or state.expand()`."""
+    """A place in a rule. Read its moves as `state.moves or state.expand()`."""
 
     __slots__ = ("_distance", "key", "moves", "rule")
 
@@ -69,7 +70,7 @@ class State:
     def expand(self) -> Moves:
         rule = self.rule
         self.moves = moves = rule.expand(self.key)
-        rule.cache.charge(rule, 700 + 50 * len(moves.edges))
+        rule.cache.charge(rule, 400 + 40 * len(moves.edges) + 70 * len(moves.calls))
         return moves
 
     @property
@@ -77,6 +78,16 @@ class State:
         if self._distance is None:
             self._distance = self.rule.distance(self.key)
         return self._distance
+
+
+def _size_of(key: Hashable) -> int:
+    """In bytes. Containers inside it may be shared, so the rule that makes them must count them."""
+    size = getsizeof(key)
+    if isinstance(key, tuple) and len(key) < 8:
+        for part in key:
+            if type(part) in (int, bytes, str):
+                size += getsizeof(part)
+    return size
 
 
 class Rule(Generic[Key]):
@@ -99,11 +110,13 @@ class Rule(Generic[Key]):
         self.cache = cache
         self.start = State(self, start)
         self._states: dict[Key, State] = {start: self.start}
+        cache.used += 600  # Rules too are made on demand.
 
     def state(self, key: Key) -> State:
         state = self._states.get(key)
         if state is None:
             state = self._states[key] = State(self, key)
+            self.cache.charge(self, 130 + _size_of(key))
         return state
 
     def expand(self, key: Key) -> Moves:

@@ -25,7 +25,7 @@ class SubstringRule(Rule[Offsets]):
 
     def expand(self, key: Offsets) -> Moves:
         data = self._data
-        self.cache.charge(self, 40 * len(key))
+        self.cache.charge(self, 30 * len(key))
         following = defaultdict(list)
         for offset in key:
             if offset < len(data):

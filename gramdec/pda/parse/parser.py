@@ -80,7 +80,7 @@ class Parser:
         position = self._positions.get(parses)
         if position is None:
             position = self._positions[parses] = Position(parses)
-            self.cache.charge(self, 1200 + 150 * len(parses))
+            self.cache.charge(self, 600 + 150 * len(parses))
         return position
 
     def union(self, positions: Iterable[Position]) -> Position:
