@@ -1,6 +1,7 @@
 """What callers give as a constraint, made into a `Grammar`. Recent ones are compiled only once."""
 
 import json
+import time
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -15,6 +16,8 @@ from gramdec.values.bare import Bare
 
 _KEPT_GRAMMARS = 64
 _KEPT_SOURCES = 16
+# A type is compiled anew after this long, as `PastDate` and its like depend on the clock.
+_TYPE_SECONDS = 15 * 60
 
 
 def grammar_for(constraint: Any, source: str | None = None) -> Grammar:
@@ -57,12 +60,16 @@ def _without_source(constraint: Any) -> Grammar:
             f" not {type(constraint).__name__}; see Grammar.load"
         )
     try:
-        # Unions that differ only in their order are equal, but are not described alike.
-        key = (constraint, repr(constraint)) if is_type(constraint) else json.dumps(constraint)
+        key = _type_key(constraint) if is_type(constraint) else json.dumps(constraint)
         hash(key)
     except (TypeError, ValueError, RecursionError):
         return _compile(constraint)
     return _compile_once(_Keyed(key, constraint))
+
+
+def _type_key(kind: Any) -> Hashable:
+    # Unions that differ only in their order are equal, but are not described alike.
+    return kind, repr(kind), time.time() // _TYPE_SECONDS
 
 
 @lru_cache(maxsize=_KEPT_GRAMMARS)
@@ -72,5 +79,7 @@ def _compile_once(keyed: _Keyed) -> Grammar:
 
 def _compile(constraint: Any) -> Grammar:
     if is_type(constraint) and (members := string_members(constraint)):
-        return Grammar(replace(compile_choices(members), parse_value=Bare(members)))
+        return Grammar(
+            replace(compile_choices(members), parse_value=Bare(members), format="choices")
+        )
     return Grammar.from_schema(constraint)

@@ -26,6 +26,7 @@ from gramdec.schema.quotes.binding import with_source
 from gramdec.schema.types.compile import compile_schema_or_type
 from gramdec.schema_options import KeyOrder, SchemaOptions, Whitespace
 from gramdec.syntax.source import Source
+from gramdec.values.bare import Bare
 
 if TYPE_CHECKING:
     from gramdec.masks.masker import Masker
@@ -82,7 +83,7 @@ class Grammar:
     @classmethod
     def from_choices(cls, strings: Iterable[str]) -> Grammar:
         """Exactly one of these texts."""
-        return cls(replace(compile_choices(strings), format="choices"))
+        return cls(replace(compile_choices(strings), format="choices", parse_value=Bare()))
 
     @classmethod
     def from_schema(
