@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from gramdec.pda.automaton import Automaton
-from gramdec.pda.parser import Parser
+from gramdec.pda.parse.parser import Parser
 from gramdec.schema.quotes.binding import QuotingAutomaton
 from gramdec.schema.quotes.rule import QUOTE_RULE
 from gramdec.values.bare import Bare

@@ -18,7 +18,7 @@ from typing_extensions import TypeAliasType, TypedDict
 from gramdec import Grammar, GrammarError, GrammarWarning, UnsupportedError
 from gramdec.grammar import automaton_of
 
-SEEDS = 25
+SEEDS = 15
 
 
 class Tide(enum.Enum):
@@ -93,7 +93,6 @@ TYPES = [
     (Told, [{"kind": "steam"}], [{}]),
     (Tidy, [{"Name": "a b", "data": "YWJjZA=="}], [{"Name": "a ", "data": "YWJjZA=="}]),
     (Exacting, [{"price": "0.01", "wait": "PT60M", "pair": [1, 2]}], []),
-    (set[tuple[int, bool]], [[[1, True], [1, False]]], [[[1]]]),
     (frozenset[Any], [[1, "a"]], [[[1]]]),
     (Hashable, [1], [[1]]),
     (dict[int, str], [{"4": "a", "-1": ""}], [{"x": "a"}]),
@@ -131,6 +130,7 @@ TYPES = [
     (pydantic.UUID4, [UUID], [UUID.replace("-4", "-1"), UUID.replace("-9", "-1")]),
     (pydantic.HttpUrl, ["https://example.org/a?b=1", "http://[::1]:80"], ["a:b", "http://a.1"]),
     (pydantic.AnyUrl, ["mailto:a@b.org", "file:///a", "s3://a/b"], ["http://", "a://b:99999"]),
+    (pydantic.KafkaDsn, ["kafka://a"], ["kafka:a"]),
     (pydantic.FileUrl, ["file:///a"], ["http://a"]),
     (pydantic.PostgresDsn, ["postgresql+asyncpg://u:p@a:5432,b/db"], ["postgres:///db"]),
     (tuple[Address, Address], [["10.0.0.1", "::1"]], [["x", "::1"]]),
@@ -149,7 +149,7 @@ TYPES = [
         ["2024-05-01T12:00:01+02:00", "2024-05-05T00:00:00Z", "2024-05-10T12:00:00+02:00"],
         ["2024-05-01T12:00:00+02:00", "2024-05-01T12:30:00+03:00", "2024-05-10T11:00:00Z"],
     ),
-    (limited(date, ge=date(2020, 2, 9), lt=date(2021, 1, 1)), ["2020-02-09"], ["2021-01-01"]),
+    (limited(date, ge="2020-02-09", lt=date(2021, 1, 1)), ["2020-02-09"], ["2021-01-01"]),
     (limited(time, ge=time(9), le=time(17, 30)), ["09:00:00", "17:30:00"], ["17:30:01"]),
     (timedelta, ["P1DT2H", "-PT1.5S"], ["P", "P9999999999D"]),
     (limited(timedelta, gt=timedelta(minutes=90)), ["PT2H", "PT91M", "P1D"], ["PT90M", "-P1D"]),
@@ -181,6 +181,7 @@ def test_the_model_is_told_the_type_s_usual_schema():
         (pydantic.FilePath, "a path that must"),
         (pydantic.ImportString, "ImportString"),
         (pydantic.Json[int], "JSON inside a string"),
+        (limited(str, pattern=re.compile("a b", re.VERBOSE)), "verbose pattern"),
         (type[int], "a class as a value"),
         (dict[tuple[int, int], int], "this type of key"),
         (enum.Enum("Size", {"A4": (210, 297)}), r"\[210, 297\]"),

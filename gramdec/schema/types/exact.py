@@ -1,11 +1,12 @@
 """Pydantic's JSON Schema, narrowed so that the type takes all that the schema admits.
 
 Pydantic's own schema is written for documentation: it makes formats up, leaves out the bounds of
-dates and the types of keys, and lets a defaulted tag be missing. Only this module imports Pydantic as
-it loads.
+dates and the types of keys, and lets a defaulted tag be missing. Only this module imports
+Pydantic as it loads.
 """
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -53,6 +54,8 @@ class ExactSchema(GenerateJsonSchema):
         is_stripped = schema.get("strip_whitespace", config.get("str_strip_whitespace"))
         if is_stripped and generated.keys() & {"minLength", "pattern"}:
             _add(generated, strings.STRIPPED)
+        if getattr(schema.get("pattern"), "flags", 0) & re.VERBOSE:
+            generated[UNENFORCED] = f"the verbose pattern {generated.pop('pattern')!r}"
         if schema.get("ascii_only"):
             _add(generated, matching(strings.ASCII))
         return generated
@@ -84,16 +87,16 @@ class ExactSchema(GenerateJsonSchema):
         return matching(strings.COMPLEX)
 
     def date_schema(self, schema: Any) -> Schema:
-        return bounded.date(schema)
+        return bounded.date(_with_typed_bounds(schema))
 
     def time_schema(self, schema: Any) -> Schema:
-        return bounded.moment(schema, has_date=False)
+        return bounded.moment(_with_typed_bounds(schema), has_date=False)
 
     def datetime_schema(self, schema: Any) -> Schema:
-        return bounded.moment(schema, has_date=True)
+        return bounded.moment(_with_typed_bounds(schema), has_date=True)
 
     def timedelta_schema(self, schema: Any) -> Schema:
-        return bounded.duration(schema)
+        return bounded.duration(_with_typed_bounds(schema))
 
     def uuid_schema(self, schema: Any) -> Schema:
         return strings.uuid(schema.get("version"))
@@ -229,6 +232,13 @@ def _narrow(generated: Schema, schema: Mapping[str, Any]) -> None:
     name = getattr(validator, "__qualname__", "").partition(".")[0]
     if name in _UNENFORCEABLE and getattr(validator, "__module__", "").startswith("pydantic."):
         generated[UNENFORCED] = _UNENFORCEABLE[name]
+
+
+def _with_typed_bounds(schema: Any) -> Schema:
+    """A bound may be given as anything that the type reads, such as a date as a string."""
+    plain: Any = {"type": schema["type"]}
+    read = SchemaValidator(plain).validate_python
+    return {key: read(value) if key in bounded.BOUNDS else value for key, value in schema.items()}
 
 
 def _listed(generated: Schema, schema: Any) -> Schema:

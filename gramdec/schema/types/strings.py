@@ -70,6 +70,7 @@ _USER = f"(?:[A-Za-z0-9._~-]|%{_HEX}{_HEX})+"
 _IN_PATH = f"(?:[A-Za-z0-9._~!$&'()*+,;=:@/-]|%{_HEX}{_HEX})"
 _QUERY = rf"(?:\?(?:{_IN_PATH}|\?)*)?(?:#(?:{_IN_PATH}|\?)*)?"
 _SCHEME = "[a-z][a-z0-9+.-]*"
+_NEED_A_HOST = ("host_required", "default_host", "default_port", "default_path")
 
 
 def url(constraints: Mapping[str, Any], has_many_hosts: bool) -> Schema:
@@ -80,9 +81,10 @@ def url(constraints: Mapping[str, Any], has_many_hosts: bool) -> Schema:
     start, path = _any_of(spelled) if schemes else _SCHEME, f"(?:/{_IN_PATH}*)?{_QUERY}"
     on_host = matching(f"{start}://(?:{_USER}(?::{_USER})?@)?{places}{path}")
     forms = [both(on_host, {"not": {"pattern": "^file:"}})]
-    if not (constraints.get("host_required") or has_many_hosts):
-        if not schemes or "file" in schemes:
-            forms.append(matching(f"file:///{_IN_PATH}*{_QUERY}"))
+    needs_host = has_many_hosts or any(map(constraints.get, _NEED_A_HOST))
+    if not needs_host and "file" in (schemes or ["file"]):
+        forms.append(matching(f"file:///{_IN_PATH}*{_QUERY}"))
+    if not needs_host:
         without_host = matching(f"{start}:(?:///|[A-Za-z0-9+]){_IN_PATH}*{_QUERY}")
         forms.append(both(without_host, {"not": {"pattern": "^(?:https?|wss?|ftp|file):"}}))
     longest = constraints.get("max_length")
