@@ -12,24 +12,32 @@ from gramdec.errors import (
 )
 from gramdec.grammar import Grammar
 from gramdec.pda.explain import Verdict
+from gramdec.schema.quotes.marker import Quote
 
 if TYPE_CHECKING:
-    from gramdec.decode.aligned import sample_aligned
-    from gramdec.decode.batch import batch_generate
-    from gramdec.decode.generate import generate, stream_generate
-    from gramdec.decode.load import load
-    from gramdec.decode.processor import logits_processor
-    from gramdec.decode.records import Result, Step
+    from gramdec.engine.engine import Engine
+    from gramdec.engine.functions import batch_generate, generate, sample_aligned, stream_generate
+    from gramdec.engine.load import load
+    from gramdec.engine.options import Options
+    from gramdec.engine.processor import logits_processor
+    from gramdec.engine.results import Result, Step
+    from gramdec.engine.scoring.labels import Choice
     from gramdec.masks.matcher import Matcher
     from gramdec.masks.vocabulary import Vocabulary
+    from gramdec.values.fields import Field
 
 __all__ = [
+    "Choice",
+    "Engine",
+    "Field",
     "GramdecError",
     "Grammar",
     "GrammarError",
     "GrammarWarning",
     "LimitError",
     "Matcher",
+    "Options",
+    "Quote",
     "Result",
     "Step",
     "UnsupportedError",
@@ -45,16 +53,20 @@ __all__ = [
 
 # These need MLX, which is slow to import and no use for checking a text.
 _ON_DEMAND = {
+    "Choice": "engine.scoring.labels",
+    "Engine": "engine.engine",
+    "Field": "values.fields",
     "Matcher": "masks.matcher",
+    "Options": "engine.options",
+    "Result": "engine.results",
+    "Step": "engine.results",
     "Vocabulary": "masks.vocabulary",
-    "Result": "decode.records",
-    "Step": "decode.records",
-    "batch_generate": "decode.batch",
-    "generate": "decode.generate",
-    "load": "decode.load",
-    "logits_processor": "decode.processor",
-    "sample_aligned": "decode.aligned",
-    "stream_generate": "decode.generate",
+    "batch_generate": "engine.functions",
+    "generate": "engine.functions",
+    "load": "engine.load",
+    "logits_processor": "engine.processor",
+    "sample_aligned": "engine.functions",
+    "stream_generate": "engine.functions",
 }
 
 if not TYPE_CHECKING:

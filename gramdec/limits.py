@@ -17,6 +17,8 @@ COMPLETION_DETOURS = 20_000
 REQUEST_BYTES = 4 << 20
 REQUESTS = 256
 TOOLS = 128
+# The responses kept for previous_response_id; those used longest ago go first.
+STORED_RESPONSE_BYTES = 64 << 20
 # Prompt and answer together, for a model that does not say how many it can hold.
 CONTEXT_TOKENS = 131_072
 # The processor time that one request's grammar may take, and what each token adds to that.

@@ -28,7 +28,7 @@ def pages_with(language):
 
 @pytest.fixture(autouse=True)
 def tiny_default_model(monkeypatch, model_folder):
-    monkeypatch.setattr("gramdec.decode.load.resolve_model", lambda _: str(model_folder))
+    monkeypatch.setattr("gramdec.engine.load.resolve_model", lambda _: str(model_folder))
 
 
 @pytest.mark.parametrize("page", [p for p in pages_with("python") if p.id != "server.md"])

@@ -1,0 +1,1 @@
+"""One answer without its model: logits go in, steps come out."""

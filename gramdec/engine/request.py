@@ -1,0 +1,75 @@
+"""A prompt, a constraint and options, checked and made ready. Any thread may build one."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Any
+
+from gramdec.constraint import grammar_for, needs_source
+from gramdec.engine.options import Options, checked
+from gramdec.engine.prompt import Prompt, encode_prompt, is_token_ids, last_user_text
+from gramdec.errors import GramdecError
+from gramdec.grammar import Grammar, automaton_of, masker_of
+from gramdec.masks.masker import Masker
+from gramdec.masks.vocabulary import Vocabulary
+from gramdec.pda.patterns import compile_regex
+from gramdec.syntax.source import Source
+from gramdec.values.bare import Bare
+
+
+@dataclass(frozen=True)
+class Request:
+    tokenizer: Any
+    prompt: list[int]
+    grammar: Grammar
+    options: Options  # Every one of them.
+
+    @classmethod
+    def of(
+        cls, tokenizer: Any, prompt: Prompt, constraint: Any, given: Mapping[str, Any]
+    ) -> Request:
+        """With an engine's defaults. No constraint means free text."""
+        options = checked({"show_schema": not is_token_ids(prompt), **given})
+        vocabulary = Vocabulary.from_tokenizer(tokenizer)
+        if unknown := [token for token in options["logit_bias"] or () if token >= len(vocabulary)]:
+            raise GramdecError(f"logit_bias holds {unknown[0]}, which is not a token id")
+        if constraint is None:
+            # Free text is whole at any place, so only the model can end it well.
+            grammar, options["close"] = _free_text(), False
+        else:
+            source = options["source"]
+            if source is None and needs_source(constraint):
+                source = last_user_text(prompt)
+            grammar = grammar_for(constraint, source)
+        shown = _instruction(grammar) if options["show_schema"] else None
+        return cls(tokenizer, encode_prompt(tokenizer, prompt, options, shown), grammar, options)
+
+    @cached_property
+    def masker(self) -> Masker:
+        return masker_of(self.grammar, Vocabulary.from_tokenizer(self.tokenizer))
+
+    def with_options(self, **changes: Any) -> Request:
+        """For options that leave the prompt as it is, such as the seed and the budget."""
+        return replace(self, options=checked({**self.options, **changes}))
+
+
+@cache
+def _free_text() -> Grammar:
+    return Grammar(replace(compile_regex(Source("(?s).*")), parse_value=str))
+
+
+def _instruction(grammar: Grammar) -> str | None:
+    """It goes before the user's own text, so that all rows share it."""
+    automaton = automaton_of(grammar)
+    if automaton.describe_schema:
+        return f"Answer with JSON that follows this schema:\n{automaton.describe_schema()}"
+    if isinstance(automaton.parse_value, Bare) and automaton.parse_value.values:
+        return labels_instruction(list(automaton.parse_value.values))
+    return None
+
+
+def labels_instruction(labels: list[str]) -> str:
+    return f"Answer with one of: {json.dumps(labels, ensure_ascii=False)[1:-1]}"

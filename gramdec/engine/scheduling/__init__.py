@@ -1,0 +1,1 @@
+"""Forms the forward passes. It decides no token."""

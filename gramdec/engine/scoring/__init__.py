@@ -1,0 +1,1 @@
+"""Searches over the model's probabilities: choosing a label, and aligned sampling."""

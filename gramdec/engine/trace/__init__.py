@@ -1,0 +1,1 @@
+"""Every step in full, for the TUI and for trace files."""
