@@ -11,7 +11,7 @@ from gramdec.errors import (
     UnsupportedError,
 )
 from gramdec.grammar import Grammar
-from gramdec.pda.explain import Verdict
+from gramdec.pda.texts.explain import Verdict
 from gramdec.schema.quotes.marker import Quote
 
 if TYPE_CHECKING:

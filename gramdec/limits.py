@@ -28,13 +28,17 @@ GRAMMAR_SECONDS_A_TOKEN = 0.05
 # For one JSON type at one place of a schema, once its logic is resolved.
 SCHEMA_ALTERNATIVES = 2_000
 SCHEMA_STEPS = 3_000_000
-# States searched to learn whether patterns, formats and lengths have a string in common.
+# States searched to learn whether a regex, or patterns, formats and lengths together, can match.
 PATTERN_STATES = 15_000
+# Moves that a regex may make between two characters, as in (^|a){1000000}.
+PATTERN_STEPS = 200_000
 # Kinds of unnamed key that an object's patterns tell apart; likewise kinds of item for `contains`.
 KEY_CLASSES = 256
 # The largest minProperties, and the largest minimum beside `contains` or `uniqueItems`.
 COUNTED_MEMBERS = 1_000
 DROPPED_KEYWORDS = 200
+# Values that aliases may add to a YAML schema.
+YAML_ALIAS_VALUES = 100_000
 
 # Reaching a cache's cap is no error: the cache is dropped and fills again.
 GRAMMAR_CACHE_BYTES = 128 << 20

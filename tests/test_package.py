@@ -62,6 +62,6 @@ def test_the_public_names():
         *("Grammar", "Verdict", "Vocabulary", "Matcher", "Result", "Step"),
         *("load", "generate", "stream_generate", "batch_generate", "sample_aligned"),
         *("logits_processor", "GramdecError", "GrammarError", "UnsupportedError", "LimitError"),
-        "GrammarWarning",
+        *("GrammarWarning", "Engine", "Options", "Choice", "Field", "Quote"),
     }
     assert all(getattr(gramdec, name).__name__ == name for name in gramdec.__all__)

@@ -10,9 +10,9 @@ from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar, cast
 
 from gramdec.errors import GramdecError
-from gramdec.pda import explain
 from gramdec.pda.automaton import Automaton
-from gramdec.pda.parser import Parser, Position
+from gramdec.pda.parse.parser import Parser, Position
+from gramdec.pda.texts import explain
 from gramdec.values.fields import Field, Written, fields_of
 from gramdec.values.partial import Partial
 

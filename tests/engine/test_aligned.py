@@ -61,7 +61,7 @@ def test_the_very_first_exact_sample_is_unbiased(tokenizer):
 def test_the_prompt_is_read_once(tokenizer):
     model = Biased(COIN)
     sample_aligned(model, tokenizer, PROMPT * 9, Grammar.from_regex("[01]{3}"), n=30, seed=0)
-    assert [count for count in model.fed if count > 9] == [26]
+    assert [count for count in model.fed if count > 9] == [27]
 
 
 def test_hitting_the_cap_is_said(tokenizer):

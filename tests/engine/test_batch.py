@@ -5,9 +5,11 @@ from mlx_lm.models.cache import ConcatenateKVCache
 
 import gramdec
 from gramdec import GramdecError, Grammar
-from gramdec.decode.batcher import in_order, make_batcher
-from gramdec.decode.generation import Generation
-from gramdec.decode.options import Options
+from gramdec.engine.answer.answer import Answer
+from gramdec.engine.caches.sharing import Sharing, sharing_of
+from gramdec.engine.engine import driver_of
+from gramdec.engine.request import Request
+from gramdec.engine.running import in_order
 from tests.benchmarks.batches import measure_batches
 from tests.support import models
 
@@ -51,18 +53,18 @@ def singly(model, tokenizer, seeds=(None,) * 5, **options):
 
 
 @pytest.mark.parametrize(
-    ("make_model", "size"),
+    ("make_model", "sharing"),
     [
-        (models.random_llama, 3),
-        (models.random_windowed_llama, 3),
-        (models.random_mamba, 3),
-        (random_gpt2, 3),
-        (unmergeable_llama, 1),
+        (models.random_llama, Sharing.PADDED),
+        (models.random_windowed_llama, Sharing.PADDED),
+        (models.random_mamba, Sharing.EVEN),
+        (random_gpt2, Sharing.PADDED),
+        (unmergeable_llama, Sharing.NONE),
     ],
 )
-def test_greedy_rows_equal_single_runs_as_they_join_and_leave(tokenizer, make_model, size):
+def test_greedy_rows_equal_single_runs_as_they_join_and_leave(tokenizer, make_model, sharing):
     model = make_model()
-    assert make_batcher(model, 3).size == size
+    assert sharing_of(model) is sharing
     results = gramdec.batch_generate(
         model, tokenizer, PROMPTS, GRAMMARS, max_tokens=BUDGETS, batch_size=3
     )
@@ -110,10 +112,12 @@ def test_a_row_that_fails_midway_harms_no_other(tokenizer, size):
             raise GramdecError("no further")
         return count + 1 if byte == ord("a") else None
 
-    model, options = models.random_llama(), Options(max_tokens=40, close=False)
+    model, options = models.random_llama(), {"max_tokens": 40, "close": False}
     grammars = [WORDS, Grammar.from_automaton(0, step, lambda count: False), WORDS]
-    rows = [Generation(tokenizer, [9], grammar, options) for grammar in grammars]
-    first, failure, last = in_order(model, rows, size)
+    rows = [Answer(Request.of(tokenizer, [9], grammar, options)) for grammar in grammars]
+    with gramdec.Engine(model, tokenizer, batch_size=size) as engine:
+        ends = in_order(driver_of(engine), rows, Answer.job)
+        first, failure, last = (error or answer.result for answer, error in ends)
     alone = gramdec.generate(model, tokenizer, [9], WORDS, max_tokens=40, close=False)
     assert "no further" in str(failure)
     assert essence(first) == essence(last) == essence(alone)

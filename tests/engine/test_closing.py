@@ -57,7 +57,7 @@ def test_an_enormous_sentence_is_refused_without_being_spelled(tokenizer):
 
 
 def test_far_from_the_limit_no_completion_is_searched(tokenizer, monkeypatch):
-    monkeypatch.setattr("gramdec.decode.closing.shortest_completion", None)
+    monkeypatch.setattr("gramdec.engine.answer.closing.shortest_completion", None)
     assert generate(Scripted(DOCUMENT), tokenizer, PROMPT, Grammar.load("json")).text == DOCUMENT
 
 

@@ -4,8 +4,8 @@ import mlx.core as mx
 import pytest
 
 from gramdec import Grammar, Vocabulary, generate, stream_generate
-from gramdec.decode.generation import Generation
-from gramdec.decode.runner import Runner
+from gramdec.engine.answer.answer import Answer
+from gramdec.engine.caches.model_cache import ModelCache
 from tests.support.models import (
     PROMPT,
     Scripted,
@@ -37,7 +37,7 @@ def test_drafts_follow_the_models_spacing(tokenizer, style):
     model, grammar = Scripted(text), Grammar.from_schema({"type": "array", "items": SCHEMA})
     result = generate(model, tokenizer, PROMPT, grammar)
     assert result.tokens == encode(text)
-    assert result.stats.forward_passes == len(model.fed) - 1 < 0.5 * len(result.tokens)
+    assert result.stats.forward_passes == len(model.fed) < 0.5 * len(result.tokens)
     assert sum(model.fed[1:]) < 1.3 * len(result.tokens)
 
 
@@ -70,7 +70,7 @@ def test_drafts_change_no_output(tokenizer, make, sampling):
     )
     assert drafted.tokens == plain.tokens and grammar.accepts(drafted.text)
     assert plain.stats.drafted_tokens == 0
-    assert (drafted.stats.drafted_tokens == 0) == (make is random_mamba)
+    assert drafted.stats.drafted_tokens > drafted.stats.accepted_drafts > 0
 
 
 @pytest.mark.parametrize("make", [random_llama, random_windowed_llama, random_mamba])
@@ -87,7 +87,7 @@ def test_the_cache_ends_up_as_if_nothing_had_been_guessed(tokenizer, make):
 
 @pytest.mark.parametrize("make", [random_llama, random_mamba])
 def test_the_next_pass_is_dispatched_before_the_host_waits(tokenizer, make, monkeypatch):
-    """Both spies call through. `settle` is where the host first reads the token."""
+    """The spies call through. `settle` is where the host first reads the token."""
     events = []
 
     def spy(owner, name, describe):
@@ -99,9 +99,9 @@ def test_the_next_pass_is_dispatched_before_the_host_waits(tokenizer, make, monk
 
         monkeypatch.setattr(owner, name, noting)
 
-    spy(Runner, "forward", lambda *_: ["forward"])
-    spy(mx, "async_eval", lambda first, *_: ["dispatch"] * (first.ndim == 2))
-    spy(Generation, "settle", lambda *_: ["wait"])
+    spy(ModelCache, "feed_ahead", lambda *_: ["forward"])
+    spy(mx, "async_eval", lambda first: ["dispatch"] * isinstance(first, mx.array))
+    spy(Answer, "settle", lambda *_: ["wait"])
     steps = stream_generate(make(1), tokenizer, PROMPT, Grammar.from_regex("(?s).*"))
     assert len([next(steps) for _ in range(5)]) == 5
-    assert events == ["forward", "forward"] + ["forward", "dispatch", "wait"] * 5
+    assert events == ["forward", "dispatch", "wait"] * 5

@@ -26,7 +26,10 @@ ANY_TEXT = Grammar.from_regex("(?s).*")
 def test_legal_greedy_output_is_mlx_lms_own(tokenizer, make, dtype):
     model = make(1)
     model.set_dtype(dtype)
-    own = [token for token, _ in generate_step(mx.array(PROMPT), model, max_tokens=16)]
+    # Left in half precision, mlx-lm would merge near logits as it normalises them.
+    widened = [lambda _, logits: logits.astype(mx.float32)]
+    steps = generate_step(mx.array(PROMPT), model, max_tokens=16, logits_processors=widened)
+    own = [token for token, _ in steps]
     grammar = Grammar.from_choices([tokenizer.decode(own)])
     result = generate(model, tokenizer, PROMPT, grammar, draft=False)
     assert (result.tokens, result.rejections, result.finish_reason) == (own, 0, "complete")
@@ -35,7 +38,7 @@ def test_legal_greedy_output_is_mlx_lms_own(tokenizer, make, dtype):
 def test_legal_tokens_need_no_mask(tokenizer):
     result = generate(Scripted('{"a": [1, 2]}'), tokenizer, PROMPT, JSON)
     assert result.value == {"a": [1, 2]}
-    assert (result.stats.masks_applied, result.stats.fast_path_hits) == (0, len(result.tokens) + 1)
+    assert (result.stats.masks_applied, result.stats.fast_path_hits) == (0, len(result.tokens))
 
 
 def test_a_sentence_that_may_go_on_is_not_cut(tokenizer):

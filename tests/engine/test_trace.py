@@ -5,12 +5,11 @@ from pathlib import Path
 import pytest
 
 import gramdec
-from gramdec.decode.detailing import Detailer
-from gramdec.decode.generation import Generation
-from gramdec.decode.loop import decode
-from gramdec.decode.options import Options
-from gramdec.decode.runner import Runner
-from gramdec.decode.trace import header_line, read_trace, step_line
+from gramdec.engine.engine import driver_of
+from gramdec.engine.request import Request
+from gramdec.engine.running import stream
+from gramdec.engine.trace.file import header_line, read_trace, step_line
+from gramdec.engine.trace.inspection import Inspected, Inspection
 from gramdec.errors import GramdecError
 from tests.support import models
 
@@ -20,15 +19,16 @@ LINES = STORED.read_text().splitlines(keepends=True)
 
 def details(model, tokenizer, **options):
     grammar = gramdec.Grammar.load("json")
-    generation = Generation(tokenizer, models.PROMPT, grammar, Options(**options))
-    followed = Detailer(generation, grammar).follow(decode(Runner(model), generation))
-    return [detail for _, detail in followed]
+    inspection = Inspection(Request.of(tokenizer, models.PROMPT, grammar, options))
+    with gramdec.Engine(model, tokenizer) as engine:
+        events = stream(driver_of(engine), inspection.job())
+        return [event.detail for event in events if isinstance(event, Inspected)]
 
 
 def test_a_stored_version_1_trace_opens():
     trace = read_trace(STORED)
     assert "".join(step.text for step in trace.steps) == '{\n  "name": "Felicia",\n  "age": 3\n}'
-    assert (trace.setup.grammar.file, trace.setup.options.max_tokens) == ("json.ebnf", 40)
+    assert (trace.setup.grammar.file, trace.setup.options["max_tokens"]) == ("json.ebnf", 40)
     first = trace.steps[0]
     assert (first.rejection.refused, first.rejection.probability) == ("```", 0.5548)
     assert first.parse.stack == ("root", "value", "object")

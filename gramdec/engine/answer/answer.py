@@ -16,7 +16,7 @@ from gramdec.engine.scheduling.jobs import Experience, Guess, Job
 from gramdec.errors import GramdecError
 from gramdec.fuel import Fuel
 from gramdec.grammar import automaton_of
-from gramdec.pda.parser import DEAD
+from gramdec.pda.parse.parser import DEAD
 from gramdec.values.fields import Written
 
 # Feeding a token before it is checked wastes a pass if it is overruled, as often recurs.

@@ -14,7 +14,7 @@ from gramdec.engine.answer.sampling import Sampler, Scores
 from gramdec.engine.request import Request
 from gramdec.engine.results import Rejection, Stats
 from gramdec.masks.logits import unpack
-from gramdec.pda.parser import DEAD, Position
+from gramdec.pda.parse.parser import DEAD, Position
 
 
 class _Masked(NamedTuple):

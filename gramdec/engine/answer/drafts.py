@@ -13,7 +13,7 @@ from gramdec.engine.answer.forecast import Basis, Forecaster, Spacing
 from gramdec.engine.answer.transcript import Transcript
 from gramdec.engine.request import Request
 from gramdec.engine.scheduling.jobs import Experience, Guess
-from gramdec.pda.parser import DEAD
+from gramdec.pda.parse.parser import DEAD
 
 _LONGEST_DRAFT = 16
 _LEAST_CHANCE = 0.1

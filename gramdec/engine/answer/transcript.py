@@ -5,7 +5,7 @@ import math
 from typing import NamedTuple
 
 from gramdec.engine.request import Request
-from gramdec.pda.parser import DEAD, Position
+from gramdec.pda.parse.parser import DEAD, Position
 from gramdec.values.fields import Written
 from gramdec.values.partial import Partial, PartialReader
 

@@ -28,7 +28,7 @@ from gramdec.engine.scheduling.drivers import Driver
 from gramdec.engine.scoring.lookup import Lookup
 from gramdec.errors import GramdecError
 from gramdec.masks.logits import unpack
-from gramdec.pda.parser import DEAD, Position
+from gramdec.pda.parse.parser import DEAD, Position
 
 Method = Literal["exact", "asap"]
 Logs = NDArray[np.float64]
