@@ -108,6 +108,7 @@ class Inspection:
     def _describe(self, step: Step, before: Position, logprobs: NDArray[np.float32]) -> Detail:
         logprobs[np.isnan(logprobs)] = -np.inf
         chances = np.exp(logprobs)
+        chances /= chances.sum() or 1  # The device's sum can lose the smallest terms.
         is_free = self._has_left or step.how == "thinking"
         if is_free:
             legal = np.arange(chances.size) < len(self._masker.vocabulary)
