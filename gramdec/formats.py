@@ -3,22 +3,20 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from gramdec.bundled import bundled_grammars, find_bundled
 from gramdec.errors import GrammarError
 from gramdec.fuel import burn
-from gramdec.pda.automaton import Automaton, compile_rules, suggestion
+from gramdec.pda.automaton import Automaton, compile_rules
 from gramdec.pda.patterns import compile_choices, compile_regex
 from gramdec.schema.compile import compile_schema_text
 from gramdec.schema_options import SchemaOptions
-from gramdec.syntax.detect import detect_format, listed_choices, without_blank_lines
-from gramdec.syntax.ebnf import EbnfReader
-from gramdec.syntax.gbnf import GbnfReader
+from gramdec.syntax.detect import FORMATS, detect_format, listed_choices, without_blank_lines
+from gramdec.syntax.dialects import read_rules
 from gramdec.syntax.source import Source, read_source
-from gramdec.text import unix_lines
-
-FORMATS = ("ebnf", "gbnf", "lark", "regex", "choices", "schema")
+from gramdec.text import suggestion
 
 
 def find_source(path: str | os.PathLike[str]) -> Source:
@@ -47,7 +45,7 @@ def compile_source(
     """Any dialect. Warnings stay on the automaton, for the caller to show."""
     if format is not None and format not in FORMATS:
         raise GrammarError(f"unknown format '{format}'; choose from {', '.join(FORMATS)}")
-    plain = Source(unix_lines(source.text.removeprefix("\ufeff")), source.file)
+    plain = source.plain()
     burn(5 * len(plain.text))
     format = format or detect_format(plain)
     if start is not None and format in ("regex", "choices", "schema"):
@@ -69,16 +67,14 @@ def _compile(
     rules: Mapping[str, Automaton],
 ) -> Automaton:
     match format:
-        case "ebnf":
-            return compile_rules(EbnfReader(plain).read(), start, rules)
-        case "gbnf":
-            return compile_rules(GbnfReader(plain).read(), start, rules)
+        case "ebnf" | "gbnf" | "abnf":
+            return compile_rules(read_rules(plain, format, rules, start), start, rules)
         case "lark":
             from gramdec.pda.lark.compile import compile_lark
+            from gramdec.syntax.lark import read_lark
 
-            if rules:
-                raise GrammarError("rules= does not apply to lark", file=plain.file)
-            return compile_lark(plain, start, read_files=read_files)
+            compile_part = partial(compile_source, read_files=read_files)
+            return compile_lark(read_lark(plain, start, rules, compile_part, read_files=read_files))
         case "regex":
             return compile_regex(plain)
         case "choices":
@@ -92,7 +88,7 @@ def compile_inline(kind: str, text: str, schema_options: SchemaOptions | None = 
     """A constraint that came as data, and so reads no file. `kind` is a format, or "grammar"."""
     if kind != "grammar":
         return compile_source(Source(text), kind, None, schema_options, read_files=False)
-    format = detect_format(Source(unix_lines(text.removeprefix("\ufeff"))))
+    format = detect_format(Source(text).plain())
     if format == "regex":  # As any file name would be.
         raise GrammarError(
             "'grammar' takes the text of rules, not a file name; a pattern goes in 'regex'"

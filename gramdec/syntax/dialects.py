@@ -1,15 +1,29 @@
-"""The dialects whose grammars are plain sets of rules."""
+"""The reader for each format whose grammars are plain sets of rules."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection
 
+from gramdec.syntax.abnf import AbnfReader
 from gramdec.syntax.ebnf import EbnfReader
 from gramdec.syntax.gbnf import GbnfReader
+from gramdec.syntax.reader import Reader
 from gramdec.syntax.source import Source
-from gramdec.syntax.tree import Definition, Expr, RuleSet
+from gramdec.syntax.tree import RuleSet
+from gramdec.syntax.w3c import W3cReader
+
+COMMENTS = r"(?>\s+|//[^\n]*|#[^\n]*|/\*.*?\*/|\(\*.*?\*\))*+"
+RULE_FORMATS = ("ebnf", "gbnf", "abnf")
+
+
+def reader_for(text: str, format: str) -> type[Reader]:
+    """The format "ebnf" is W3C's if its first rule has `::=`."""
+    if format == "ebnf":
+        return W3cReader if re.match(f"{COMMENTS}[^=]*::=", text, re.DOTALL) else EbnfReader
+    return AbnfReader if format == "abnf" else GbnfReader
 
 
 def read_rules(
-    source: Source, format: str, given: Mapping[str, Expr] = {}, start: str | None = None
+    source: Source, format: str, given: Collection[str] = (), start: str | None = None
 ) -> RuleSet:
-    rules = {"gbnf": GbnfReader}.get(format, EbnfReader)(source).read().rules
-    return RuleSet(source, rules | {name: Definition(body) for name, body in given.items()})
+    """Every name in the answer is defined, or is one that the caller has `given` a rule for."""
+    return reader_for(source.text, format)(source).read(given, start)

@@ -1,14 +1,16 @@
 """Go-style EBNF, and the ISO and postfix spellings that do not clash with it."""
 
+from typing import Any
+
 from lark import Token
 
 from gramdec.syntax import tree
 from gramdec.syntax.charset import charset
-from gramdec.syntax.reader import BOUNDS, Reader, start_of, utf8
+from gramdec.syntax.notation import Notation, start_of
+from gramdec.syntax.reader import BOUNDS, Reader, counts, literal, utf8
 from gramdec.syntax.tree import Expr
 
-_NAME = r"[^\W\d]\w*(-\w+)*"
-_COMMENT = r"\/\/[^\n]*|#[^\n]*|\/\*[\s\S]*?\*\/|\(\*[\s\S]*?\*\)"
+_DOUBLE, _SINGLE = (rf"{quote}(?:\\[^\n]|[^{quote}\\\n])*+" for quote in "\"'")
 _ESCAPE = r"\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[0-3][0-7]{2}|.)"
 _SIMPLE_ESCAPES = dict(zip("abfnrtv\\'\"", "\a\b\f\n\r\t\v\\'\"", strict=True))
 
@@ -22,29 +24,36 @@ def _escape_value(escape: str) -> bytes | None:
 
 
 class EbnfReader(Reader):
-    example = 'name = "text" other .'
-    syntax = rf"""
-        start: rule+
-        rule: HEAD "=" choice STOP?
+    title = "EBNF"
+    notation = Notation(
+        {
+            "COMMENT": r"//[^\n]*|#[^\n]*|/\*.*?\*/|\(\*.*?\*\)",
+            "NAME": r"[^\W\d]\w*+(?:-\w++)*+",
+            "STRING": rf"""{_DOUBLE}"|{_SINGLE}'|`[^`]*+`""",
+            "UNCLOSED": rf"{_DOUBLE}|{_SINGLE}|`.*|/\*.*|\(\*.*",
+            "OPERATOR": rf"[?*+]|{BOUNDS}",
+            "TIMES": r"[0-9]++\s*+\*",
+            "THROUGH": r"…|\.\.\.?",
+            "DEFINE": "=",
+            "STOP": "[.;]",
+            "MARK": r"[-|,()\[\]{}]",
+        },
+        """
+        start: HEAD DEFINE choice STOP?
         choice: concat ("|" concat)*
         concat: (term (","? term)*)?
-        ?term: atom | term OPERATOR -> postfix
+        ?term: factor | term "-" factor -> difference
+        ?factor: item | TIMES item -> times
+        ?item: atom | item OPERATOR -> postfix
         ?atom: NAME -> reference
             | STRING -> literal
-            | STRING _THROUGH STRING -> range
+            | STRING THROUGH STRING -> range
             | "(" choice ")"
             | "[" choice "]" -> option
-            | "{{" choice "}}" -> repetition
-        HEAD.2: /{_NAME}(?=(?>\s|{_COMMENT})*+=)/
-        NAME: /{_NAME}/
-        STRING: /"(\\.|[^"\\\n])*+"|'(\\.|[^'\\\n])*+'|`[^`]*`/
-        OPERATOR.2: /[?*+]|{BOUNDS}/
-        _THROUGH.2: /…|\.\.\.?/
-        STOP: /[.;]/
-        COMMENT.3: /{_COMMENT}/
-        %ignore COMMENT
-        %ignore /\s+/
-    """
+            | "{" choice "}" -> repetition
+        """,
+        example='name = "text" other .',
+    )
 
     def _bytes(self, token: Token) -> bytes:
         if token[0] == "`":
@@ -52,10 +61,10 @@ class EbnfReader(Reader):
         return self.unescape(token, _ESCAPE, _escape_value)
 
     def literal(self, parts: list[Token]) -> Expr:
-        data = self._bytes(parts[0])
-        return tree.Literal(data) if data else tree.EMPTY
+        return literal(self._bytes(parts[0]))
 
     def range(self, parts: list[Token]) -> Expr:
+        del parts[1]
         ends = [self._bytes(token) for token in parts]
         of_bytes = all(len(end) == 1 for end in ends) and max(ends) >= b"\x80"
         texts = [end.decode("latin-1" if of_bytes else "utf-8", "surrogateescape") for end in ends]
@@ -70,8 +79,10 @@ class EbnfReader(Reader):
             return tree.choice(tree.Literal(bytes([byte])) for byte in range(low, high + 1))
         return tree.chars(charset([(low, high)]))
 
-    def option(self, parts: list[Expr]) -> Expr:
-        return tree.repeat(parts[0], 0, 1)
+    def times(self, parts: list[Any]) -> Expr:
+        operator, body = parts
+        count = operator[:-1].strip()
+        return tree.repeat(body, *counts(count, count, operator, self.source))
 
     def repetition(self, parts: list[Expr]) -> Expr:
         return tree.repeat(parts[0], 0, None)

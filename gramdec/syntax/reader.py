@@ -1,109 +1,109 @@
-"""What the EBNF and GBNF readers share: running Lark, postfix operators, and error messages."""
+"""What the readers of EBNF, GBNF and ABNF share: statements into a checked set of rules."""
 
 import re
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Collection, Iterable
+from itertools import pairwise
 from typing import Any, ClassVar
 
-from lark import Lark, Token, Transformer_NonRecursive, UnexpectedCharacters, UnexpectedToken
+from lark import Token
 
 from gramdec import limits
 from gramdec.errors import GrammarError, LimitError
-from gramdec.syntax import tree
+from gramdec.syntax import charset, tree
+from gramdec.syntax.notation import Node, Notation, end_of, fold, start_of, too_deep
+from gramdec.syntax.problems import MOST_ERRORS, Problems
 from gramdec.syntax.source import Source
-from gramdec.syntax.tree import Definition, Expr, RuleSet
+from gramdec.syntax.tree import Definition, Expr, Ref, RuleSet
+from gramdec.text import suggestion
 
-BOUNDS = r"\{\s*(\d+\s*(,\s*\d*\s*)?|,\s*\d+\s*)\}"
+__all__ = ["too_deep"]
+
+BOUNDS = r"\{\s*+(?:[0-9]++\s*+(?:,\s*+(?:[0-9]++|-1)?\s*+)?|,\s*+[0-9]++\s*+)\}"
 _OPERATORS = {"?": (0, 1), "*": (0, None), "+": (1, None)}
-_CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
-def start_of(token: Token) -> int:
-    return token.start_pos or 0
+class Reader:
+    """A dialect gives its `notation`, and a method for each kind of node in that."""
 
-
-def too_deep(source: Source, offset: int) -> GrammarError:
-    message = f"nested more than {limits.NESTING} levels deep (limit NESTING)"
-    return source.error(message, offset, LimitError)
-
-
-def too_many_repeats(source: Source, offset: int) -> GrammarError:
-    message = f"a repetition bound above {limits.REPEAT_BOUND:,} (limit REPEAT_BOUND)"
-    return source.error(message, offset, LimitError)
-
-
-@cache
-def _parser(syntax: str) -> Lark:
-    return Lark(syntax, parser="lalr", lexer="basic")
-
-
-class Reader(Transformer_NonRecursive[Token, list[tuple[Token, Expr]]]):
-    """A dialect gives its `syntax` and a method for each kind of atom."""
-
-    syntax: ClassVar[str]
-    example: ClassVar[str]
+    title: ClassVar[str]
+    notation: ClassVar[Notation]
 
     def __init__(self, source: Source) -> None:
-        super().__init__(visit_tokens=False)
         self.source = source
+        self.problems = Problems()
+        self.rules: dict[str, Definition] = {}
+        # Names that a broken statement may have meant to define: using one is no further error.
+        self._excused: set[str] = set()
 
-    def read(self) -> RuleSet:
-        self.source.check_size()
-        parser = _parser(self.syntax).parse_interactive(self.source.text)
-        brackets: list[Token] = []
-        ends: dict[int, int] = {}
-        head = 0
+    def read(self, given: Collection[str] = (), start: str | None = None) -> RuleSet:
+        """The caller defines or replaces the rules that are `given`."""
+        self._read_statements([*given, *filter(None, [start])])
+        if not (self.rules or self.problems.errors):
+            raise self.source.error(f"there is no rule; one reads {self.notation.example}", 0)
+        if len(self.rules) > limits.RULES:
+            message = f"more than {limits.RULES:,} rules (limit RULES)"
+            raise LimitError(message, file=self.source.file)
+        known = {*self.rules, *given, *self._excused}
+        self._supply_built_in_rules(known)
+        for name, rule in self.rules.items():
+            for ref in tree.references(rule.body) if name not in given else ():
+                if ref.name not in known:
+                    known.add(ref.name)
+                    self.problems.add(self._undefined(ref))
+        self.problems.raise_any()
+        return RuleSet(self.source, self.rules, tuple(self.problems.warnings))
+
+    def count_mistakes(self) -> int:
+        """How badly the text fits this dialect, whatever names it leaves undefined."""
         try:
-            for token in parser.iter_parse():
-                if token.type == "HEAD":
-                    head = start_of(token)
-                ends[head] = token.end_pos or 0
-                self._track(token, brackets)
-            parsed = parser.feed_eof()
-        except UnexpectedCharacters as error:
-            raise self._bad_character(error.pos_in_stream or 0) from None
-        except UnexpectedToken as error:
-            raise self._bad_token(error.token, brackets, error.expected) from None
-        rules: dict[str, Definition] = {}
-        for name, body in self.transform(parsed):
-            start = start_of(name)
-            if name in rules:
-                raise self.source.error(f"rule '{name}' is defined twice", start)
-            if body.depth > limits.NESTING:
-                raise too_deep(self.source, start)
-            rules[str(name)] = Definition(body, start, ends[start])
-        return RuleSet(self.source, rules)
+            self._read_statements([])
+        except GrammarError:
+            return MOST_ERRORS
+        return len(self.problems.errors)
 
-    def _track(self, token: Token, brackets: list[Token]) -> None:
-        if token in _CLOSERS:
-            brackets.append(token)
-            if len(brackets) > limits.NESTING:
-                raise too_deep(self.source, start_of(token))
-        elif brackets and token == _CLOSERS[brackets[-1]]:
-            brackets.pop()
+    def _read_statements(self, names: list[str]) -> None:
+        """`names` are those that the caller has for rules."""
+        self.source.check_size()
+        for statement in self._statements(names):
+            try:
+                parsed = self.notation.parse(statement, self.source)
+                head, operator, body, *_ = fold(parsed, self._lower)
+                span = start_of(head), end_of(statement[-1])
+                self._define(head, operator, Definition(body, *span))
+            except GrammarError as error:
+                self.problems.add(error)
+                self._excused |= set(map(str, line_openers(statement, self.source.text)))
 
-    def _bad_character(self, offset: int) -> GrammarError:
-        rest = self.source.text[offset : offset + 2]
-        if rest[0] in "\"'`[":
-            return self.source.error(f"this {rest[0]} is never closed", offset)
-        if rest[0] in "“”‘’":
-            return self.source.error(f"unexpected {rest[0]}; use straight quotes", offset)
-        if rest == "/*":
-            return self.source.error("this comment is never closed", offset)
-        return self.source.error(f"unexpected '{rest[0]}'; a rule reads {self.example}", offset)
+    def _statements(self, names: list[str]) -> Iterable[list[Token]]:
+        return self.notation.statements(self.source)
 
-    def _bad_token(self, token: Token, brackets: list[Token], expected: set[str]) -> GrammarError:
-        if brackets and token.type in ("$END", "HEAD", "STOP"):
-            return self.source.error(f"this {brackets[-1]} is never closed", start_of(brackets[-1]))
-        if token.type == "$END":
-            message = f"the grammar ends too early; a rule reads {self.example}"
-            return self.source.error(message, len(self.source.text.rstrip()))
-        hint = f"; a rule reads {self.example}" if expected <= {"HEAD", "$END"} else ""
-        return self.source.error(f"unexpected '{token[:40]}'{hint}", start_of(token))
+    def _lower(self, node: Node, parts: list[Any]) -> Any:
+        try:
+            return getattr(self, node.data)(parts)
+        except GrammarError as error:
+            self.problems.add(error)
+            return tree.EMPTY
 
-    def _call_userfunc(self, tree: Any, new_children: Any = None) -> Any:
-        # Lark's own version wraps our errors in a VisitError.
-        return getattr(self, tree.data)(new_children)
+    def _define(self, head: Token, operator: Token, definition: Definition) -> None:
+        if head in self.rules:
+            raise self.source.error(f"rule '{head}' is defined twice", definition.start)
+        self._keep(head, definition)
+
+    def _keep(self, name: str, definition: Definition) -> None:
+        if definition.body.depth > limits.NESTING:
+            raise too_deep(self.source, definition.start)
+        self.rules[str(name)] = definition
+
+    def _supply_built_in_rules(self, known: set[str]) -> None:
+        """A dialect may know some names without their being defined."""
+
+    def _undefined(self, ref: Ref) -> GrammarError:
+        message = f"undefined rule '{ref.name}'{suggestion(ref.name, self.rules)}"
+        return self.source.error(message, ref.offset)
+
+    def warn(self, message: str, offset: int) -> None:
+        if self.problems.wants_warnings:
+            self.problems.warn(self.source.warning(message, offset))
 
     def unescape(self, token: Token, escape: str, meaning: Callable[[str], bytes | None]) -> bytes:
         """The bytes between a literal's quotes. `meaning` gives None for a bad escape."""
@@ -116,11 +116,25 @@ class Reader(Transformer_NonRecursive[Token, list[tuple[Token, Expr]]]):
             data += value
         return bytes(data)
 
-    def start(self, rules: list[tuple[Token, Expr]]) -> list[tuple[Token, Expr]]:
-        return rules
+    def class_of(self, token: Token, member: str, meaning: Callable[[str], int | None]) -> Expr:
+        """`[a-z_]` or `[^a-z]`. `meaning` gives a member's code point, or None for a bad one."""
+        negated = token[1] == "^"
+        ranges = []
+        members = re.compile(rf"({member})(?:-({member}))?", re.DOTALL)
+        for found in members.finditer(token, 1 + negated, len(token) - 1):
+            low, high = meaning(found[1]), meaning(found[2] or found[1])
+            offset = start_of(token) + found.start()
+            if low is None or high is None:
+                escape = found[1] if low is None else found[2]
+                raise self.source.error(f"'{escape[:20]}' is not a valid escape", offset)
+            if low > high:
+                raise self.source.error(f"the range {found[0]} runs backwards", offset)
+            ranges.append((low, high))
+        listed = charset.charset(ranges)
+        return tree.chars(charset.complement(listed) if negated else listed)
 
-    def rule(self, parts: list[Any]) -> tuple[Token, Expr]:
-        return parts[0], parts[1]
+    def start(self, parts: list[Any]) -> list[Any]:
+        return parts
 
     def choice(self, parts: list[Expr]) -> Expr:
         return tree.choice(parts)
@@ -128,20 +142,57 @@ class Reader(Transformer_NonRecursive[Token, list[tuple[Token, Expr]]]):
     def concat(self, parts: list[Expr]) -> Expr:
         return tree.concat(parts)
 
+    def option(self, parts: list[Expr]) -> Expr:
+        return tree.repeat(parts[0], 0, 1)
+
+    def difference(self, parts: list[Expr]) -> Expr:
+        kept, excluded = parts
+        return tree.intersection([kept, tree.complement(excluded)])
+
     def reference(self, parts: list[Token]) -> Expr:
-        return tree.Ref(str(parts[0]), start_of(parts[0]))
+        return Ref(str(parts[0]), start_of(parts[0]))
 
     def postfix(self, parts: list[Any]) -> Expr:
         body, operator = parts
-        if operator in _OPERATORS:
-            return tree.repeat(body, *_OPERATORS[operator])
-        bounds = [bound.strip() for bound in operator[1:-1].split(",")]
-        if any(len(bound) > 20 or int(bound or 0) > limits.REPEAT_BOUND for bound in bounds):
-            raise too_many_repeats(self.source, start_of(operator))
-        low, high = int(bounds[0] or 0), int(bounds[-1]) if bounds[-1] else None
-        if high is not None and high < low:
-            raise self.source.error(f"{operator} has its bounds reversed", start_of(operator))
-        return tree.repeat(body, low, high)
+        return tree.repeat(body, *postfix_bounds(operator, self.source))
+
+
+def postfix_bounds(operator: Token, source: Source) -> tuple[int, int | None]:
+    """Of `?`, `*`, `+` and `{m,n}`. XGrammar spells a missing upper bound as -1."""
+    if operator in _OPERATORS:
+        return _OPERATORS[operator]
+    bounds = [bound.strip() for bound in operator[1:-1].split(",")]
+    return counts(bounds[0], "" if bounds[-1] == "-1" else bounds[-1], operator, source)
+
+
+def counts(low: str, high: str, operator: Token, source: Source) -> tuple[int, int | None]:
+    """A repetition's bounds from their digits, of which either may have none."""
+    if any(len(bound) > 20 or int(bound or 0) > limits.REPEAT_BOUND for bound in (low, high)):
+        raise too_many_repeats(source, start_of(operator))
+    if high and int(high) < int(low or 0):
+        raise source.error(f"{operator} has its bounds reversed", start_of(operator))
+    return int(low or 0), int(high) if high else None
+
+
+def line_openers(statement: list[Token], text: str) -> list[Token]:
+    """The tokens that stand first on their lines, and the statement's first."""
+    pairs = pairwise(statement)
+    return statement[:1] + [b for a, b in pairs if "\n" in text[end_of(a) : start_of(b)]]
+
+
+def too_many_repeats(source: Source, offset: int) -> GrammarError:
+    message = f"a repetition bound above {limits.REPEAT_BOUND:,} (limit REPEAT_BOUND)"
+    return source.error(message, offset, LimitError)
+
+
+def literal(data: bytes) -> Expr:
+    return tree.Literal(data) if data else tree.EMPTY
+
+
+def shortest(body: Expr) -> Expr:
+    """The texts of a regular `body` that do not go on after another of its texts."""
+    longer = tree.concat([body, tree.repeat(tree.chars(charset.ANY), 1, None)])
+    return tree.intersection([body, tree.complement(longer)])
 
 
 def utf8(text: str | int) -> bytes | None:

@@ -5,13 +5,17 @@ from pathlib import Path
 
 from gramdec import limits
 from gramdec.errors import GrammarError, LimitError
-from gramdec.text import NOT_UNICODE, decoded, excerpt, line_and_column
+from gramdec.text import NOT_UNICODE, decoded, excerpt, line_and_column, unix_lines
 
 
 @dataclass(frozen=True)
 class Source:
     text: str
     file: str | None = None
+
+    def plain(self) -> "Source":
+        """With Unix line ends, and without a byte order mark."""
+        return Source(unix_lines(self.text.removeprefix("\ufeff")), self.file)
 
     def error(
         self, message: str, offset: int, kind: type[GrammarError] = GrammarError

@@ -3,8 +3,8 @@ import random
 
 from gramdec import Grammar, Vocabulary
 from gramdec.grammar import automaton_of
-from gramdec.pda.completion import shortest_completion
-from gramdec.pda.parser import Parser
+from gramdec.pda.parse.parser import Parser
+from gramdec.pda.texts.completion import shortest_completion
 from tests.support.tokens import allowed_tokens, legal_tokens
 
 bundled = functools.cache(Grammar.load)

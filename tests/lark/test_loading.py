@@ -96,7 +96,6 @@ def test_without_files_only_larks_own_grammars_can_be_imported(folder, monkeypat
         ('start: ("a"', "this ( is never closed", (1, 8)),
         ('start: "a', 'this " is never closed', (1, 8)),
         ("start: 'a'", "straight double quotes", (1, 8)),
-        ('start: ""', "empty terminals are not allowed", (1, 8)),
         (r'start: "\x4"', "bad escape", (1, 8)),
         ("start: A\nA: /a(/ | /b/", "bad regular expression", (2, 6)),
         ('start: "z".."a"', "a range goes from one character up", (1, 8)),

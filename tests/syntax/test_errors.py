@@ -65,8 +65,6 @@ def test_unused_and_endless_rules_warn():
 @pytest.mark.parametrize(
     ("source", "feature"),
     [
-        ("root ::= <think>", "token reference <think>"),
-        ("root ::= !<[1000]>", "token reference"),
         (r"(a)\1", "backreference"),
         ("a*+a", "possessive"),
     ],

@@ -2,27 +2,21 @@
 
 from gramdec import limits
 from gramdec.cache import Cache
-from gramdec.pda import analysis
-from gramdec.pda.automaton import MOST_WARNINGS, Automaton, no_sentence, suggestion
+from gramdec.pda.automaton import MOST_WARNINGS, Automaton, no_sentence
 from gramdec.pda.compose.lowering import Lowering
-from gramdec.pda.expression import ExpressionRule
 from gramdec.pda.lark.gaps import plain_name, with_gaps
 from gramdec.pda.lark.indentation import laid_out
 from gramdec.pda.lark.lexicon import Lexicon
-from gramdec.pda.link import link
-from gramdec.pda.nfa import Call
+from gramdec.pda.trees import analysis
+from gramdec.pda.trees.expression import ExpressionRule
+from gramdec.pda.trees.link import link
+from gramdec.pda.trees.nfa import Call
 from gramdec.syntax import tree
 from gramdec.syntax.lark import DEDENT, INDENT, NEWLINE, LarkGrammar
-from gramdec.syntax.lark_files import File, read_definitions
-from gramdec.syntax.reader import start_of
-from gramdec.syntax.source import Source
 from gramdec.syntax.tree import Choice, Concat, Expr, Ref
 
 
-def compile_lark(source: Source, start: str | None, *, read_files: bool) -> Automaton:
-    """Without `read_files`, `%import` reaches only the grammars that the lark package ships."""
-    file = read_definitions(source, read_files=read_files)
-    grammar = LarkGrammar(file, start, suggestion)
+def compile_lark(grammar: LarkGrammar) -> Automaton:
     cache = Cache(lambda: limits.LARK_CACHE_BYTES)
     lexicon = Lexicon(grammar, cache)
     lowering = Lowering(cache)
@@ -41,13 +35,13 @@ def compile_lark(source: Source, start: str | None, *, read_files: bool) -> Auto
         body = Call(link(bodies, cache, grammar.shown_as)[grammar.start])
     text = tree.concat([lexicon.text_start, body, lexicon.gap, Call(lexicon.text_end)])
     rule = ExpressionRule(cache, None, text)
-    warnings = _warnings(grammar, file, endless)
+    doubts = grammar.warnings_about(endless[:MOST_WARNINGS], "never ends, so it matches nothing")
     return Automaton(
         rule,
         cache,
-        source,
-        _spans(grammar),
-        warnings,
+        grammar.source,
+        grammar.spans,
+        grammar.warnings + doubts,
         has_many_stacks=True,
         has_guards=True,
         parts=lowering.parts,
@@ -75,23 +69,3 @@ def _endless(grammar: LarkGrammar, bodies: dict[str, Expr]) -> list[str]:
     ending = {plain_name(name) for name in lengths}
     stuck = {plain_name(name) for name in bodies} - ending
     return [name for name in grammar.rules if name in stuck]
-
-
-def _spans(grammar: LarkGrammar) -> dict[str, tuple[int, int]]:
-    spans = {t.name: t.definition.span for t in grammar.ignored if t.name}
-    for name, definition in grammar.origins.items():
-        if not name.startswith("%") and (shown := grammar.shown_as(name)):
-            spans[shown] = definition.span
-    return spans
-
-
-def _warnings(grammar: LarkGrammar, file: File, endless: list[str]) -> tuple[str, ...]:
-    """About the file's own rules: an imported file may well have more than is needed."""
-    used = set(grammar.origins.values())
-    doubts = {d: "is never used" for d in file.definitions.values() if d not in used}
-    doubts |= {grammar.origins[name]: "never ends, so it matches nothing" for name in endless}
-    own = [(d.token, doubt) for d, doubt in doubts.items() if d.file is file and not d.is_terminal]
-    return tuple(
-        file.source.warning(f"rule '{name}' {doubt}", start_of(name))
-        for name, doubt in own[:MOST_WARNINGS]
-    )

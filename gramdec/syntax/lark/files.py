@@ -1,12 +1,8 @@
-"""A Lark file's definitions, after `%import`, `%extend`, `%override` and `%declare`.
-
-Lark's own parser reads the text. Its loader is not used, because it forgets where things stand
-and searches the working directory for imports.
-"""
+"""A Lark file's definitions, after `%import`, `%extend`, `%override` and `%declare`."""
 
 from __future__ import annotations
 
-import re
+import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
@@ -15,17 +11,24 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from lark import Token, Tree, UnexpectedCharacters, UnexpectedToken
-from lark.load_grammar import _get_parser, _translate_parser_exception
+from lark import Token, Tree
 
 from gramdec import limits
+from gramdec.bundled import bundled_grammars
 from gramdec.errors import GrammarError, LimitError, UnsupportedError
-from gramdec.syntax.reader import start_of
+from gramdec.schema_options import SchemaOptions
+from gramdec.syntax.lark.statements import LARK, is_llguidance
+from gramdec.syntax.notation import Node, end_of, start_of, tokens_in
+from gramdec.syntax.problems import Problems
+from gramdec.syntax.reader import line_openers
 from gramdec.syntax.source import Source, read_source
 
-# A tree from Lark's parser, whose children are trees or tokens as its kind decides.
-Node = Any
 Span = tuple[int, int]
+# Makes an automaton of another grammar's text, format, start rule and schema options.
+CompilePart = Callable[[Source, str | None, str | None, SchemaOptions | None], Any]
+
+_CAPTURES = ("capture", "stop_capture")
+_HARMLESS_OPTIONS = ("no_forcing", "allow_initial_skip")
 
 
 @dataclass(eq=False)
@@ -38,10 +41,23 @@ class Definition:
     bodies: list[tuple[Node, File]]
     parameters: tuple[str, ...] = ()
     priority: int = 0
+    modifiers: str = ""
+    # llguidance's: the rule is one terminal that ends at its first match, after any suffix.
+    is_lazy: bool = False
+    suffix: Node | None = None
+    # Another grammar, which stands for it.
+    automaton: Any = None
+    # For a name that is undefined, so that reading can go on to the next error.
+    is_stand_in: bool = False
 
     @property
     def is_terminal(self) -> bool:
-        return self.token.type != "RULE"
+        return self.token.type == "TERMINAL" and self.automaton is None
+
+    @property
+    def pieces(self) -> list[tuple[Node, File]]:
+        """Its bodies and its suffix."""
+        return self.bodies + ([(self.suffix, self.file)] if self.suffix else [])
 
 
 @dataclass(eq=False)
@@ -53,22 +69,37 @@ class File:
     ignored: list[Node] = field(default_factory=list)
     # Lark minds importing a name that does not exist only once the name is used.
     bad_imports: dict[str, GrammarError] = field(default_factory=dict)
+    # Names that a broken statement may have meant to define: using one is no further error.
+    excused: set[str] = field(default_factory=set)
+    # Where the two read a text differently, it is read as llguidance does, and not as Lark.
+    is_llguidance: bool = False
+    options: dict[str, Any] = field(default_factory=dict)
 
     def error(
         self, message: str, token: Token, kind: type[GrammarError] = GrammarError
     ) -> GrammarError:
         return self.source.error(message, start_of(token), kind)
 
+    def resolve(self, token: Token) -> str:
+        """The key among the definitions of a name as it is used. `@name` is the rule `name`."""
+        return self.qualify(token.removeprefix("@"))
 
-def read_definitions(source: Source, *, read_files: bool) -> File:
-    file = File(source)
-    _Loader(read_files).load(file, ())
-    return file
+    def json_after(self, token: Token) -> Any:
+        """The value in `%directive {...}`."""
+        start = token.find("{") if "{" in token else len(token.rstrip("aeflrstu"))
+        try:
+            return json.loads(token[start:])
+        except json.JSONDecodeError as error:
+            offset = start_of(token) + start + error.pos
+            raise self.source.error(f"this is not JSON: {error.msg.lower()}", offset) from None
+        except (RecursionError, ValueError):
+            raise self.error("this JSON is too deep, or has too long a number", token) from None
 
 
-def tokens(node: Node) -> list[Token]:
-    found = (c for tree in node.iter_subtrees() for c in tree.children if isinstance(c, Token))
-    return sorted(found, key=start_of)
+def names_in(node: Node) -> list[Token]:
+    """The rules and terminals that a body uses, in the order of the text."""
+    uses = (n for n in node.iter_subtrees() if n.data in ("terminal", "nonterminal"))
+    return sorted((use.children[0] for use in uses), key=start_of)
 
 
 @cache
@@ -77,131 +108,207 @@ def _library() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.lark"))}
 
 
-class _Loader:
-    def __init__(self, read_files: bool) -> None:
+@cache
+def _library_statements(path: Path) -> tuple[Source, list[tuple[Node, Span]]]:
+    file = File(read_source(path))
+    return file.source, _parse(file, Problems())
+
+
+class Loader:
+    """Without `read_files`, `%import` reaches only Lark's grammars and the bundled ones."""
+
+    def __init__(self, problems: Problems, compile_part: CompilePart, read_files: bool) -> None:
+        self._problems = problems
+        self._compile_part = compile_part
         self._read_files = read_files
         self._imports = count(1)
 
-    def load(self, file: File, importers: tuple[Path, ...]) -> None:
-        statements = _parse(file.source)
-        imports: dict[tuple[str, ...], list[Node]] = {}
-        for statement in statements:
+    def read(self, source: Source) -> File:
+        file = File(source)
+        self._load(file, _parse(file, self._problems), ())
+        return file
+
+    def _load(
+        self, file: File, statements: list[tuple[Node, Span]], importers: tuple[Path, ...]
+    ) -> None:
+        imports: dict[tuple[str, ...], list[tuple[Node, Span]]] = {}
+        for statement, span in statements:
             if statement.data == "import":
-                path, *names = statement.children
-                is_list = bool(names) and isinstance(names[0], Tree)
-                module = path.children if is_list else path.children[:-1]
-                if not module:
-                    raise file.error("%import reads `%import module.NAME`", path.children[0])
-                imports.setdefault(tuple(module), []).append(statement)
+                path = statement.children[0].children
+                module = path if _is_list(statement) else path[:-1]
+                if module:
+                    imports.setdefault(tuple(module), []).append((statement, span))
+                else:
+                    self._problems.add(file.error("%import reads `%import module.NAME`", path[0]))
         for module, group in imports.items():
-            self._import(file, module, group, importers)
-        for statement in statements:
-            match statement.data:
-                case "rule" | "term":
-                    _define(file, _definition(file, statement))
-                case "override" | "extend":
-                    _redefine(file, _definition(file, statement.children[0]), statement.data)
-                case "declare":
-                    for token in tokens(statement):
-                        _define(file, Definition(token, file, _span(file, statement), []))
-                case "ignore":
-                    file.ignored.append(statement.children[0])
+            aliases = {
+                str(name): (alias, span)
+                for statement, span in group
+                for name, alias in _imported_names(statement)
+            }
+            try:
+                self._import(file, module, group[0][0].children[0], aliases, importers)
+            except GrammarError as error:
+                self._problems.add(error)
+                file.excused |= {str(alias) for alias, _ in aliases.values()}
+        for statement, span in statements:
+            with self._problems.noting():
+                self._apply(file, statement, span)
+
+    def _apply(self, file: File, statement: Node, span: Span) -> None:
+        match statement.data:
+            case "definition":
+                _define(file, self._definition(file, statement, span))
+            case "override" | "extend":
+                _redefine(file, self._definition(file, statement.children[0], span), statement.data)
+            case "declare":
+                for token in statement.children:
+                    _define(file, Definition(token, file, span, []))
+            case "ignore":
+                if not tokens_in(statement):
+                    raise file.source.error("%ignore needs a terminal", span[0])
+                file.ignored.append(statement.children[0])
+            case "options":
+                (token,) = statement.children
+                file.options |= (options := file.json_after(token))
+                for name, value in options.items():
+                    if value and name not in _HARMLESS_OPTIONS:
+                        message = f"the option '{name}' is not supported"
+                        raise file.error(message, token, UnsupportedError)
+
+    def _definition(self, file: File, node: Node, span: Span) -> Definition:
+        modifiers, name, parameters, priority, attributes, body = node.children
+        definition = Definition(name, file, span, [(body, file)], tuple(parameters.children))
+        definition.modifiers = "".join(modifiers.children)
+        with self._problems.noting():
+            if definition.modifiers not in ("", "?", "!", "?!", "!?"):
+                raise file.error("only ? and ! may stand before a name", modifiers.children[0])
+            if definition.is_terminal and (parameters.children or attributes.children):
+                raise file.error("only a rule takes parameters or attributes", name)
+            for index, parameter in enumerate(parameters.children):
+                if parameter in parameters.children[:index]:
+                    raise file.error(f"parameter '{parameter}' is listed twice", parameter)
+            for number in priority.children:
+                if "." in number or len(number) > 20:
+                    raise file.error("a priority is a small whole number", number)
+                definition.priority = int(number)
+        for attribute in attributes.children:
+            with self._problems.noting():
+                _set_attribute(definition, *attribute.children)
+        return definition
 
     def _import(
-        self, file: File, module: tuple[str, ...], group: list[Node], importers: tuple[Path, ...]
+        self,
+        file: File,
+        module: tuple[str, ...],
+        dotted: Node,
+        aliases: dict[str, tuple[Token, Span]],
+        importers: tuple[Path, ...],
     ) -> None:
-        place = tokens(group[0])[0]
-        path = self._find(file, module, group[0].children[0].data == "import_rel", place)
+        place = dotted.children[0]
+        path = self._find(file, module, dotted.data == "relative_path", place)
         if path.resolve() in importers:
             raise file.error(f"'{path.name}' imports itself", place)
         if next(self._imports) > limits.LARK_IMPORTS:
             message = f"more than {limits.LARK_IMPORTS} imported files (limit LARK_IMPORTS)"
             raise file.error(message, place, LimitError)
-        aliases: dict[str, tuple[Token, Node]] = {}
-        for statement in group:
-            dotted, last = statement.children[0], statement.children[-1]
-            if isinstance(last, Token) or last is dotted:
-                aliases[dotted.children[-1]] = tokens(statement)[-1], statement
-            else:
-                aliases |= {name: (name, statement) for name in last.children}
 
         def qualify(name: str) -> str:
-            return file.qualify(aliases[name][0] if name in aliases else ".".join([*module, name]))
+            local = str(aliases[name][0]) if name in aliases else ".".join([*module, name])
+            return file.qualify(local)
 
-        imported = File(read_source(path), qualify)
-        self.load(imported, (*importers, path.resolve()))
-        span = _span(file, group[0])
+        if path in _library().values():
+            source, statements = _library_statements(path)
+            imported = File(source, qualify)
+        else:
+            imported = File(read_source(path), qualify)
+            statements = _parse(imported, self._problems) if path.suffix == ".lark" else []
+        self._load(imported, statements, (*importers, path.resolve()))
         for definition in imported.definitions.values():
-            definition.span = span
-        for name, (alias, statement) in aliases.items():
+            definition.span = next(iter(aliases.values()))[1]
+        for name, (alias, span) in aliases.items():
             if qualify(name) in file.definitions:
                 raise file.error(f"'{alias}' is imported twice", alias)
+            if path.suffix != ".lark":
+                imported.definitions[qualify(name)] = self._embed(imported, name, alias, file)
             if qualify(name) in imported.definitions:
-                imported.definitions[qualify(name)].span = _span(file, statement)
+                imported.definitions[qualify(name)].span = span
+            elif name in imported.excused:
+                file.excused.add(str(alias))
             else:
                 file.bad_imports[alias] = file.error(f"{path.name} has no '{name}'", alias)
         file.definitions |= imported.definitions
 
+    def _embed(self, imported: File, name: str, alias: Token, file: File) -> Definition:
+        """A rule of a bundled grammar in another dialect, with its own lexing."""
+        try:
+            automaton = self._compile_part(imported.source, None, name, None)
+        except GrammarError as error:
+            raise file.error(error.message.replace(" to start from", " to import"), alias) from None
+        return Definition(alias, imported, (0, 0), [], automaton=automaton)
+
     def _find(self, file: File, module: tuple[str, ...], relative: bool, place: Token) -> Path:
+        """Lark's own grammars come first, then the user's files, then the bundled grammars."""
         dotted = ".".join(module)
         if not relative and dotted in _library():
             return _library()[dotted]
-        if not self._read_files:
-            message = f"%import cannot read files here, only Lark's own {', '.join(_library())}"
-            raise file.error(message, place, UnsupportedError)
         path = Path(file.source.file or "").parent.joinpath(*module).with_suffix(".lark")
         try:
-            if path.is_file():
+            if self._read_files and path.is_file():
                 return path
         except OSError:  # A name too long for the file system.
             pass
+        if not relative and (bundled := bundled_grammars().get(dotted.replace("_", "-"))):
+            return bundled
+        if not self._read_files:
+            message = f"%import cannot read files here, only Lark's own {', '.join(_library())}"
+            raise file.error(f"{message} and the bundled grammars", place, UnsupportedError)
         raise file.error(f"cannot import '{dotted}': there is no file {path}", place)
 
 
-def _parse(source: Source) -> list[Node]:
+def _parse(file: File, problems: Problems) -> list[tuple[Node, Span]]:
+    source = file.source
     source.check_size()
-    parser = _get_parser()
-    try:
-        return list(parser.parse(source.text + "\n", "start").children)
-    except UnexpectedCharacters as error:
-        offset = error.pos_in_stream or 0
-        character = source.text[offset]
-        if character in '"/':
-            raise source.error(f"this {character} is never closed", offset) from None
-        hint = "; strings take straight double quotes" if character in "'“”‘’" else ""
-        raise source.error(f"unexpected {character}{hint}", offset) from None
-    except UnexpectedToken as error:
-        stack = error.interactive_parser.parser_state.value_stack
-        opened = [item for item in stack if isinstance(item, Token) and item in ("(", "[", "{")]
-        if opened and error.token.type == "_NL":
-            raise source.error(f"this {opened[-1]} is never closed", start_of(opened[-1])) from None
-        known = _translate_parser_exception(parser.parse, error)
-        found = error.token.strip()[:40]
-        message = known or (f"unexpected '{found}'" if found else "the line ends too early")
-        offset = min(start_of(error.token), len(source.text))
-        raise source.error(message[0].lower() + message[1:], offset) from None
+    parsed = []
+    for statement in LARK.statements(source):
+        file.is_llguidance = file.is_llguidance or is_llguidance(statement)
+        try:
+            span = start_of(statement[0]), end_of(statement[-1])
+            parsed.append((LARK.parse(statement, source), span))
+        except GrammarError as error:
+            problems.add(error)
+            heads = statement if statement[0] in ("%import", "%declare") else statement[:3]
+            file.excused |= set(map(str, heads + line_openers(statement, source.text)))
+    return parsed
 
 
-def _definition(file: File, node: Node) -> Definition:
-    *head, body = node.children
-    words = tokens(Tree("head", head))
-    name, *parameters = (word for word in words if word.type in ("RULE", "TERMINAL"))
-    for index, parameter in enumerate(parameters):
-        if parameter in parameters[:index]:
-            raise file.error(f"parameter '{parameter}' is listed twice", parameter)
-    priority = next((number(word, file) for word in words if word.type == "NUMBER"), 0)
-    return Definition(name, file, _span(file, node), [(body, file)], tuple(parameters), priority)
+def _is_list(statement: Node) -> bool:
+    return isinstance(statement.children[-1], Tree) and statement.children[-1].data == "names"
 
 
-def number(token: Token, file: File) -> int:
-    if len(token) > 20 or int(token) > limits.REPEAT_BOUND:
-        message = f"a number above {limits.REPEAT_BOUND:,} (limit REPEAT_BOUND)"
-        raise file.error(message, token, LimitError)
-    return int(token)
+def _imported_names(statement: Node) -> list[tuple[Token, Token]]:
+    """Each name in the imported file, and in the importing one."""
+    if _is_list(statement):
+        return [(name, name) for name in statement.children[-1].children]
+    return [(statement.children[0].children[-1], tokens_in(statement)[-1])]
+
+
+def _set_attribute(definition: Definition, name: Token, value: Node | None = None) -> None:
+    if name == "lazy" and value is None:
+        definition.is_lazy = True
+    elif name == "suffix" and isinstance(value, Tree):
+        if value.children != ['""']:
+            definition.is_lazy, definition.suffix = True, value
+    elif name in ("lazy", "suffix"):
+        raise definition.file.error('write [lazy], or [suffix="text"]', name)
+    elif name not in _CAPTURES:
+        hint = "; suffix= ends a rule at a text, and keeps that text" if name == "stop" else ""
+        message = f"the attribute '{name}' is not supported{hint}"
+        raise definition.file.error(message, name, UnsupportedError)
 
 
 def _define(file: File, definition: Definition) -> None:
-    name = file.qualify(definition.token)
+    name = file.resolve(definition.token)
     if name in file.definitions:
         message = f"'{definition.token}' is defined twice; use %override or %extend"
         raise file.error(message, definition.token)
@@ -209,24 +316,14 @@ def _define(file: File, definition: Definition) -> None:
 
 
 def _redefine(file: File, new: Definition, directive: str) -> None:
-    name = file.qualify(new.token)
+    name = file.resolve(new.token)
     old = file.definitions.get(name)
     if old is None:
-        raise file.error(f"cannot %{directive} '{new.token}', which is not defined", new.token)
-    if directive == "override":
+        if str(new.token) not in file.excused:
+            raise file.error(f"cannot %{directive} '{new.token}', which is not defined", new.token)
+    elif directive == "override":
         file.definitions[name] = new
-    elif old.parameters != new.parameters or not old.bodies:
+    elif old.parameters != new.parameters or not old.bodies or new.is_lazy:
         raise file.error(f"this does not fit the '{new.token}' that it extends", new.token)
     else:
         old.bodies[:0] = new.bodies
-
-
-_LINE_REST = re.compile(r"[ \t)\]}]*")
-
-
-def _span(file: File, node: Node) -> Span:
-    """From the start of its line; Lark's tree has lost the closing brackets."""
-    text, words = file.source.text, tokens(node)
-    rest = _LINE_REST.match(text, words[-1].end_pos or 0)
-    end = rest.start() + len(rest[0].rstrip()) if rest else len(text)
-    return text.rfind("\n", 0, start_of(words[0])) + 1, end

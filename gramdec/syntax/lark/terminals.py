@@ -1,36 +1,51 @@
-"""Lark terminals as regex trees. Lark composes each pattern, so that its order of choices holds."""
+"""Lark terminals: each one's pattern, put together from its parts."""
 
 import re
-import warnings
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
+from typing import Any
 
-import lark
 from lark import Token
-from lark.lexer import Pattern, PatternRE, PatternStr
-from lark.load_grammar import TerminalTreeToPattern, _literal_to_pattern
 
 from gramdec import limits
 from gramdec.errors import GrammarError, LimitError
-from gramdec.syntax.lark.files import Definition, File, Node, number, tokens
-from gramdec.syntax.reader import start_of, too_deep
+from gramdec.fuel import burn
+from gramdec.syntax import tree
+from gramdec.syntax.lark import patterns
+from gramdec.syntax.lark.files import Definition, File, names_in
+from gramdec.syntax.lark.patterns import BadRegex, Pattern
+from gramdec.syntax.notation import Node, fold, start_of, tokens_in, too_deep
+from gramdec.syntax.problems import Problems
+from gramdec.syntax.reader import counts, postfix_bounds, shortest
 from gramdec.syntax.regex import read_regex
 from gramdec.syntax.source import Source
 from gramdec.syntax.tree import Expr
 
 _WORDS = re.compile(r"(?:\(\?[ai]*:|[|)]|[^\W\d]\w*+)++")
+_NOT_REGULAR = {"nonterminal": "a rule", "embedded": "a grammar", "token_reference": "a token"}
 
 
 @dataclass(eq=False)
 class Terminal:
+    """A pattern that the rules use, however many names it has."""
+
     name: str | None
     pattern: Pattern
     definition: Definition
 
     @property
+    def priority(self) -> int:
+        return self.definition.priority
+
+    @property
+    def is_lazy(self) -> bool:
+        """Whether its match ends every other terminal that began at the same place."""
+        return self.definition.is_lazy
+
+    @property
     def text(self) -> str | None:
         """The text of a terminal that is written as one string."""
-        return self.pattern.value if isinstance(self.pattern, PatternStr) else None
+        return self.pattern.value if self.pattern.is_string else None
 
     @property
     def is_keyword(self) -> bool:
@@ -42,18 +57,30 @@ class Terminal:
         return self.definition.file.error(f"{subject}: {message}", self.definition.token, kind)
 
     def regex(self) -> Expr:
+        """An `Intersection`, even of one part, matches all its texts and not only the first."""
         try:
-            return read_regex(Source(self.pattern.to_regexp()))
-        except GrammarError as error:
-            raise _faulty_literal(self.definition) or self.error(
-                error.message, type(error)
-            ) from None
+            expr = self.pattern.tree
+        except BadRegex as bad:
+            raise _placed(bad, self.definition) from None
+        if self.definition.file.is_llguidance and self.text is None and not is_ordered(expr):
+            return tree.Intersection((expr,), depth=expr.depth + 1)
+        return expr
+
+
+def is_ordered(expr: Expr) -> bool:
+    """Whether it is written for an engine that takes the first match, as llguidance does not."""
+    return any(
+        isinstance(node, tree.Assertion) or (isinstance(node, tree.Repeat) and node.lazy)
+        for node in tree.walk(expr)
+    )
 
 
 class Patterns:
-    def __init__(self) -> None:
+    """The pattern of each terminal, or of a lazy rule, made on demand."""
+
+    def __init__(self, problems: Problems) -> None:
+        self._problems = problems
         self._known: dict[Definition, Pattern] = {}
-        self._joiner = TerminalTreeToPattern()
 
     def of(self, definition: Definition) -> Pattern:
         if definition not in self._known:
@@ -62,75 +89,79 @@ class Patterns:
                     self._known[part] = self._compose(part)
         return self._known[definition]
 
-    def _compose(self, definition: Definition) -> Pattern:
+    def _compose(self, owner: Definition) -> Pattern:
         try:
-            with warnings.catch_warnings(action="ignore"):  # "Possible nested set" and the like.
-                options = [self._body(body, file, definition) for body, file in definition.bodies]
-                return self._joiner.expansions(options)
-        except GrammarError:
-            raise
-        except RecursionError:
-            raise too_deep(definition.file.source, start_of(definition.token)) from None
-        except (
-            Exception
-        ):  # Lark measures patterns with `re` or `regex`, and wraps neither's errors.
-            fault = definition.file.error("bad regular expression", definition.token)
-            raise _faulty_literal(definition) or fault from None
+            pattern = patterns.alternatives([self._body(*body, owner) for body in owner.bodies])
+            if not owner.is_lazy:
+                return pattern
+            ending = [self._body(owner.suffix, owner.file, owner)] if owner.suffix else []
+            return patterns.combined("lazy", [pattern, *ending], lambda t: shortest(tree.concat(t)))
+        except BadRegex as bad:
+            raise _placed(bad, owner) from None
 
     def _body(self, body: Node, file: File, owner: Definition) -> Pattern:
-        done: dict[int, Pattern] = {}
-        for node in body.iter_subtrees():
-            parts = [done.pop(id(child), child) for child in node.children]
+        def join(node: Node, parts: list[Any]) -> Pattern:
             size = sum(len(part.value) for part in parts if isinstance(part, Pattern))
+            burn(5 + size // 10)
             if size > limits.GRAMMAR_CHARACTERS:
                 message = f"this terminal grows past {limits.GRAMMAR_CHARACTERS:,} characters"
-                message += " (limit GRAMMAR_CHARACTERS)"
-                raise owner.file.error(message, owner.token, LimitError)
-            match node.data:
-                case "terminal":
-                    pattern = self._known[file.definitions[file.qualify(node.children[0])]]
-                case "literal":
-                    pattern = _literal(node.children[0], file)
-                case "range":
-                    pattern = _range(node.children[0], node.children[1], file)
-                case "nonterminal":
-                    raise file.error("a terminal cannot use a rule", node.children[0])
-                case kind:
-                    if kind == "expr":
-                        bounds(node, file)
-                    pattern = getattr(self._joiner, kind)(parts)
-            done[id(node)] = pattern
-        return done[id(body)]
+                raise file.error(f"{message} (limit GRAMMAR_CHARACTERS)", owner.token, LimitError)
+            pattern = self._join(node, parts, file, owner)
+            if pattern.joined and pattern.joined.depth > limits.NESTING:
+                raise too_deep(owner.file.source, start_of(owner.token))
+            return pattern
+
+        joined: Pattern = fold(body, join)
+        return joined
+
+    def _join(self, node: Node, parts: list[Any], file: File, owner: Definition) -> Pattern:
+        match node.data:
+            case "terminal":
+                return self._known[file.definitions[file.resolve(parts[0])]]
+            case "literal":
+                return patterns.read_literal(parts[0], file)
+            case "range":
+                return patterns.read_range(parts[0], parts[1], file)
+            case "substring":
+                return patterns.read_substring(parts[0], file)
+            case "expansion":
+                return patterns.sequence(self._kept_apart(parts, node, file))
+            case "expansions":
+                return patterns.alternatives(parts)
+            case "repetition":
+                return patterns.repetition(parts[0], *bounds(parts[1], file))
+            case "maybe":
+                return patterns.repetition(parts[0], 0, 1)
+            case "conjunction":
+                return patterns.combined("and", parts, tree.intersection)
+            case "complement":
+                return patterns.combined("not", parts, lambda trees: tree.complement(trees[0]))
+            case "alias":
+                return patterns.sequence(parts[:1])
+        subject = "a rule that is lazy or has a suffix" if owner.is_lazy else "a terminal"
+        raise file.error(f"{subject} cannot use {_NOT_REGULAR[node.data]}", node.children[0])
+
+    def _kept_apart(self, parts: list[Pattern], node: Node, file: File) -> list[Pattern]:
+        """Lark pastes `/a|b/ "c"` together as `a|bc`, where llguidance reads `(a|b)c`."""
+        if len(parts) < 2 or not any(part.has_bare_choice for part in parts):
+            return parts
+        if file.is_llguidance:
+            return [Pattern(f"(?:{p.value})") if p.has_bare_choice else p for p in parts]
+        message = "as in Lark, a | in this regex splits all that is joined to it; bracket it, or"
+        message += " write `%llguidance {}` for llguidance's reading"
+        culprit = next(c for c, p in zip(node.children, parts, strict=True) if p.has_bare_choice)
+        self._problems.warn(file.source.warning(message, start_of(tokens_in(culprit)[0])))
+        return parts
 
 
-def bounds(repetition: Node, file: File) -> tuple[int, int | None]:
-    _, operator, *numbers = repetition.children
-    if not numbers:
-        return {"?": (0, 1), "*": (0, None), "+": (1, None)}[operator]
-    low, high = number(numbers[0], file), number(numbers[-1], file)
-    if not 0 <= low <= high:
-        raise file.error(f"~{'..'.join(numbers)} is not a range of counts", operator)
+def bounds(operator: Token, file: File) -> tuple[int, int | None]:
+    if operator[0] != "~":
+        return postfix_bounds(operator, file.source)
+    numbers = [number.strip() for number in operator[1:].split("..")]
+    low, high = (counts(n.lstrip("+-"), "", operator, file.source)[0] for n in (numbers * 2)[:2])
+    if "-" in operator or low > high:
+        raise file.error(f"{operator} is not a range of counts", operator)
     return low, high
-
-
-def _literal(token: Token, file: File) -> Pattern:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            pattern: Pattern = _literal_to_pattern(token)
-    except (lark.GrammarError, ValueError) as error:
-        reason = str(error) if len(error.args) == 1 else "it has a bad escape"
-        raise file.error(f"bad literal: {reason[0].lower()}{reason[1:]}", token) from None
-    if isinstance(pattern, PatternStr) and pattern.flags and pattern.value.isascii():
-        # Unicode's case folding would let "SELECT"i begin with a long s.
-        return PatternStr(pattern.value, ["ai"])
-    return pattern
-
-
-def _range(first: Token, last: Token, file: File) -> Pattern:
-    low, high = _literal(first, file).value, _literal(last, file).value
-    if not (len(low) == len(high) == 1 and low <= high):
-        raise file.error("a range goes from one character up to another", first)
-    return PatternRE(f"[{re.escape(low)}-{re.escape(high)}]")
 
 
 def _parts(definition: Definition) -> list[Definition]:
@@ -140,12 +171,13 @@ def _parts(definition: Definition) -> list[Definition]:
     for whole in todo:
         if whole not in uses:
             if not whole.bodies:
-                message = f"{whole.token} has no pattern, so no terminal can use it"
+                reason = "is another grammar" if whole.automaton else "has no pattern"
+                message = f"{whole.token} {reason}, so no terminal can use it"
                 raise definition.file.error(message, definition.token)
             uses[whole] = [
-                file.definitions[file.qualify(token)]
-                for body, file in whole.bodies
-                for token in tokens(body)
+                file.definitions[file.resolve(token)]
+                for body, file in whole.pieces
+                for token in names_in(body)
                 if token.type == "TERMINAL"
             ]
             todo += uses[whole]
@@ -157,11 +189,11 @@ def _parts(definition: Definition) -> list[Definition]:
         raise looped.file.error(message, looped.token) from None
 
 
-def _faulty_literal(definition: Definition) -> GrammarError | None:
-    """The first regex in a terminal that is wrong by itself, with the fault's place in its file."""
+def _placed(bad: BadRegex, definition: Definition) -> GrammarError:
+    """In the first regex of the terminal that is wrong by itself, or else at the terminal."""
     for part in _parts(definition):
-        for body, file in part.bodies:
-            for token in (token for token in tokens(body) if token.type == "REGEXP"):
+        for body, file in part.pieces:
+            for token in (token for token in tokens_in(body) if token.type == "REGEXP"):
                 text, _, flags = token[1:].rpartition("/")
                 try:
                     read_regex(Source(text), re.VERBOSE if "x" in flags else 0)
@@ -169,4 +201,4 @@ def _faulty_literal(definition: Definition) -> GrammarError | None:
                     lines_above = text.split("\n")[: (error.line or 1) - 1]
                     offset = sum(len(line) + 1 for line in lines_above) + (error.column or 1)
                     return file.source.error(error.message, start_of(token) + offset, type(error))
-    return None
+    return definition.file.error(bad.error.message, definition.token, type(bad.error))
