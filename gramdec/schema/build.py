@@ -13,29 +13,29 @@ from gramdec import limits
 from gramdec.cache import Cache
 from gramdec.errors import GrammarError, LimitError
 from gramdec.fuel import burn
-from gramdec.pda.expression import lexical_rule
-from gramdec.pda.rule import Moves, Rule, State
-from gramdec.schema import lengths, spelling
-from gramdec.schema.languages import Words
+from gramdec.pda.rule import Rule
+from gramdec.schema import lengths, unwritable
 from gramdec.schema.logic import keywords
 from gramdec.schema.logic.algebra import ExplosionError
 from gramdec.schema.logic.applicable import active_keywords
 from gramdec.schema.logic.normalise import Normaliser
+from gramdec.schema.notation import Notation
 from gramdec.schema.quotes.quotable import Quotable
-from gramdec.schema.quotes.rule import mentions_quote, quote_rule
+from gramdec.schema.quotes.rule import mentions_quote
 from gramdec.schema.read.document import Document, Subschema
-from gramdec.schema.rules import numbers
-from gramdec.schema.rules.arrays import ArrayRule, UniqueArrayRule
-from gramdec.schema.rules.context import NEVER, Container, Context, Value
-from gramdec.schema.rules.literals import LiteralsRule
+from gramdec.schema.rules.arrays import ArrayRule
+from gramdec.schema.rules.context import Container, Context, Value
+from gramdec.schema.rules.measure import measure
+from gramdec.schema.rules.object_syntax import arguments_syntax, object_syntaxes
 from gramdec.schema.rules.objects import ObjectRule
-from gramdec.schema.rules.punctuation import punctuation
-from gramdec.schema.shapes import ArraySpec, NumberSpec, ObjectSpec, Spec, StringSpec, Term
-from gramdec.schema.strings import QUOTE, string_contents, string_rule
+from gramdec.schema.rules.outer import OtherArgumentRule, RootRule
+from gramdec.schema.rules.punctuation import array_marks
+from gramdec.schema.rules.recording.rivalled import Verdicts
+from gramdec.schema.rules.recording.unseen import UnseenRule
+from gramdec.schema.rules.scalars import Scalars
+from gramdec.schema.rules.unique import UniqueArrayRule
+from gramdec.schema.shapes import ArraySpec, ObjectSpec, Spec, Term
 from gramdec.schema_options import SchemaOptions
-from gramdec.syntax import tree
-
-_CONSTANTS = ("null", "true", "false")
 
 
 class Builder:
@@ -43,57 +43,67 @@ class Builder:
         self,
         document: Document,
         options: SchemaOptions,
+        notation: Notation | None = None,
         first: "Builder | None" = None,
         source: Quotable | None = None,
     ) -> None:
         """With a `source`, all that holds no quote is taken from the `first` builder."""
         self.cache = Cache()
-        self._document, self._source = document, source
+        self._document, self._notation = document, notation
         self._normaliser: Normaliser = first._normaliser if first else Normaliser()
         self._spend: Callable[[int], None] = burn if first else self._normaliser.algebra.spend
         self._kept: dict[Term, Value] = first._without_quotes if first else {}
         self._values: dict[Term, Value] = {}
         self._unread: deque[Value] = deque()
-        self._containers: dict[int, tuple[Spec, Container]] = {}
-        self._canonical: dict[Term, list[Rule[Any]]] = {}
-        marks, shape = punctuation(options.whitespace), self._normaliser.shape
+        self._containers: dict[int, tuple[Spec, list[Container]]] = {}
+        # A notation's root and its members, which are written unlike the same terms elsewhere.
+        self._arguments: list[Value] = []
+        self._scalars = Scalars(self._normaliser.shape, notation, source, self.cache)
         self._context = Context(
             options,
-            marks,
+            array_marks(options.whitespace),
             self.cache,
             self._value,
-            shape,
-            self._canonical_rules,
-            self._key_contents,
+            self._normaliser.shape,
+            self._scalars.canonical,
+            self._scalars.key_contents,
+            self._spend,
+            UnseenRule(self.cache),
+            Verdicts(self.cache),
         )
 
-    @property
     def warnings(self) -> list[str]:
+        """After `build`."""
         root = self._document.root
         # An example document, or a request's wrapper around the schema, given by mistake.
         if isinstance(root.value, dict) and root.value and not active_keywords(root):
             root.warn(None, "no keyword constrains it, so any JSON fits")
+        unwritable.warn_of_properties(self._containers)
+        unwritable.warn_of_branches(self._normaliser, self._containers)
         return list(self._document.warnings)
 
     def build(self) -> Rule[Any]:
-        root = self._value(keywords.term(self._document.root))
-        while self._unread:
-            value = self._unread.popleft()
-            try:
-                self._read(value)
-            except ExplosionError as error:
-                raise self._place(value).error(
-                    None, f"the schema needs {error}", LimitError
-                ) from None
-            except lengths.TooManyStatesError:
-                message = f"over {limits.PATTERN_STATES:,} states (limit PATTERN_STATES)"
-                raise self._place(value).error(
-                    None, f"the patterns need {message}", LimitError
-                ) from None
-        self._measure()
-        if not root.exists:
+        written = root = value = self._value(keywords.term(self._document.root))
+        try:
+            while self._unread:
+                self._read(value := self._unread.popleft())
+            value = root
+            if self._notation:
+                written = self._root_of_arguments(root.term, self._notation)
+            measure([*self._arguments, *self._values.values()])
+        except ExplosionError as error:
+            raise self._place(value).error(None, f"the schema needs {error}", LimitError) from None
+        except lengths.TooManyStatesError:
+            message = f"the patterns need over {limits.PATTERN_STATES:,} states"
+            raise self._place(value).error(
+                None, f"{message} (limit PATTERN_STATES)", LimitError
+            ) from None
+        for _, (rule, *_) in self._containers.values():
+            if isinstance(rule, UniqueArrayRule):
+                rule.check_choices()
+        if not written.exists:
             raise self._unsatisfiable(root)
-        return _RootRule(root, self.cache)
+        return RootRule(written, self.cache)
 
     @property
     def has_quotes(self) -> bool:
@@ -101,7 +111,7 @@ class Builder:
 
     def rebuild(self, source: Quotable) -> tuple[Rule[Any], Cache]:
         """After `build`: the start rule for one source of quotes, and the cache of its own."""
-        builder = Builder(self._document, self._context.options, self, source)
+        builder = Builder(self._document, self._context.options, self._notation, self, source)
         return builder.build(), builder.cache
 
     @cached_property
@@ -127,78 +137,43 @@ class Builder:
         return value
 
     def _read(self, value: Value) -> None:
-        value.scalars = self._scalar_rules(value.term, is_canonical=False)
-        value.length = min([NEVER, *(rule.min_length for rule in value.scalars)])
+        value.add_scalars(self._scalars.rules(value.term))
         shape = self._normaliser.shape(value.term)
         for spec in (*shape.get("array", ()), *shape.get("object", ())):
             if id(spec) not in self._containers:
-                self._containers[id(spec)] = spec, self._container(spec)
-            value.containers.append(self._containers[id(spec)][1])
+                self._containers[id(spec)] = spec, self._container_rules(spec)
+            value.containers += self._containers[id(spec)][1]
 
-    def _container(self, spec: Spec) -> Container:
+    def _container_rules(self, spec: Spec) -> list[Container]:
         if spec.refusal:
             raise spec.refusal
+        context = self._context
         if isinstance(spec, ObjectSpec):
             self._spend(20 + 2 * len(spec.properties))
-            return ObjectRule(spec, self._context)
+            syntaxes = object_syntaxes(context.options.whitespace, self._notation)
+            return [ObjectRule(spec, syntax, self._value, context) for syntax in syntaxes]
         assert isinstance(spec, ArraySpec)
         may_repeat = spec.most is None or spec.most > 1
-        return (UniqueArrayRule if spec.unique and may_repeat else ArrayRule)(spec, self._context)
+        return [(UniqueArrayRule if spec.unique and may_repeat else ArrayRule)(spec, context)]
 
-    def _canonical_rules(self, term: Term) -> list[Rule[Any]]:
-        if term not in self._canonical:
-            self._canonical[term] = self._scalar_rules(term, is_canonical=True)
-        return self._canonical[term]
+    def _root_of_arguments(self, term: Term, notation: Notation) -> Value:
+        """Once the term has been read, so that its members' values have been too."""
 
-    def _key_contents(self, spec: StringSpec) -> State | None:
-        if spec.is_quote is None:
-            return string_contents(spec, True)
-        rule = quote_rule(spec, self._source, self.cache)
-        return rule.start.expand().edges[QUOTE] if rule else None
+        @cache
+        def argument(term: Term) -> Value:
+            self._arguments.append(value := Value(term))
+            value.add_scalars(self._scalars.notated_strings(term, notation.root.strings))
+            value.containers.append(OtherArgumentRule(self._value(term), notation.root, self.cache))
+            return value
 
-    def _scalar_rules(self, term: Term, is_canonical: bool) -> list[Rule[Any]]:
-        shape = self._normaliser.shape(term)
-        rules: list[Rule[Any] | None] = []
-        listed: list[bytes | None] = []
-        for spec in (*shape.get("string", ()), *shape.get("number", ())):
-            if spec.refusal:
-                raise spec.refusal
-            if isinstance(spec, StringSpec) and spec.is_quote is not None:
-                rules.append(quote_rule(spec, self._source, self.cache))
-            elif isinstance(spec, StringSpec) and isinstance(spec.language, Words):
-                listed += map(spelling.canonical, spec.language.parts)
-            elif isinstance(spec, StringSpec):
-                if lengths.within(spec.language, spec.least, spec.most) is not None:
-                    rules.append(string_rule(spec, is_canonical))
-            elif isinstance(spec, NumberSpec):
-                for number in spec.listed or ():
-                    listed += numbers.spellings(number, spec.is_integer, is_canonical)
-                rules += [] if spec.listed else [numbers.number_rule(spec, is_canonical)]
-        if texts := [text for text in listed if text]:
-            rules.append(LiteralsRule(texts, self.cache, "enum"))
-        if constants := tuple(kind for kind in _CONSTANTS if kind in shape):
-            rules.append(_constants_rule(constants))
-        return [rule for rule in rules if rule]
-
-    def _measure(self) -> None:
-        """Lengths fall from NEVER to their fixed point, inner containers first."""
-        holders: dict[Container, list[Value]] = defaultdict(list)
-        users: dict[Value, list[Container]] = defaultdict(list)
-        for value in self._values.values():
-            for container in value.containers:
-                holders[container].append(value)
-        for container in holders:
-            for value in container.inner_values():
-                users[value].append(container)
-        todo = dict.fromkeys(holders)
-        while todo:
-            container, _ = todo.popitem()
-            length = container.measure()
-            container.length = NEVER if length > NEVER // 2 else length
-            for value in holders[container]:
-                if container.length < value.length:
-                    value.length = container.length
-                    todo.update(dict.fromkeys(users[value]))
+        self._arguments.append(root := Value(term))
+        for spec in self._normaliser.shape(term).get("object", ()):
+            assert isinstance(spec, ObjectSpec)
+            syntax = arguments_syntax(notation.root)
+            root.containers.append(ObjectRule(spec, syntax, argument, self._context))
+        while self._unread:  # Of keys that only this syntax can spell.
+            self._read(self._unread.popleft())
+        return root
 
     def _place(self, value: Value) -> Subschema:
         places = [place for place, _ in value.term if place]
@@ -208,33 +183,10 @@ class Builder:
         """Points at the innermost required part that has no value."""
         seen = {value}
         while len(value.containers) == 1:
-            spec = next(s for s, rule in self._containers.values() if rule is value.containers[0])
+            spec = next(s for s, rules in self._containers.values() if value.containers[0] in rules)
             needed = [self._values.get(term) for term in spec.required_terms()]
             culprit = next((v for v in needed if v and not v.exists and v not in seen), None)
             if culprit is None:
                 break
             seen.add(value := culprit)
         return self._place(value).error(None, "no value can satisfy the schema here")
-
-
-@cache
-def _constants_rule(kinds: tuple[str, ...]) -> Rule[Any]:
-    name = {("null",): "null", ("true", "false"): "boolean"}.get(kinds, "constant")
-    return lexical_rule(tree.choice(tree.Literal(kind.encode()) for kind in kinds), name)
-
-
-class _RootRule(Rule[bool]):
-    """The key says whether the value has been read."""
-
-    nullable = False
-
-    def __init__(self, value: Value, cache: Cache) -> None:
-        super().__init__(False, cache, "$")
-        self._value = value
-
-    def expand(self, key: bool) -> Moves:
-        calls = [] if key else [(rule, self.state(True)) for rule in self._value.rules]
-        return Moves({}, calls, final=key)
-
-    def distance(self, key: bool) -> int:
-        return 0 if key else self._value.length

@@ -9,6 +9,7 @@ from gramdec import limits
 from gramdec.errors import GrammarError, LimitError, UnsupportedError
 from gramdec.pda.automaton import MOST_WARNINGS, Automaton
 from gramdec.schema.build import Builder
+from gramdec.schema.notation import Notation
 from gramdec.schema.quotes.binding import awaiting_source
 from gramdec.schema.read.document import Document
 from gramdec.schema.read.text import read_text
@@ -18,27 +19,32 @@ from gramdec.syntax.source import Source
 _TOO_DEEP = "the schema is nested too deeply (limit NESTING)"
 
 
-def compile_schema(schema: Any, options: SchemaOptions) -> Automaton:
+def compile_schema(
+    schema: Any, options: SchemaOptions, notation: Notation | None = None
+) -> Automaton:
+    """With a `notation`, the schema is that of a tool's arguments, which are written in it."""
     if isinstance(schema, str):
-        return compile_schema_text(Source(schema.removeprefix("\ufeff")), options)
+        return compile_schema_text(Source(schema.removeprefix("\ufeff")), options, notation)
     if not isinstance(schema, dict | bool):
         kinds = "a dict, a bool, JSON or YAML text, or a Python type"
         raise GrammarError(f"a schema is {kinds}, not {type(schema).__name__}", pointer="")
     try:
         # A copy through JSON: tuples become lists, and later changes to the dict do nothing.
         text = json.dumps(schema, ensure_ascii=False, allow_nan=False)
-        return _compile(json.loads(text), options)
+        return _compile(json.loads(text), options, notation)
     except (TypeError, ValueError) as error:
         raise GrammarError(f"the schema is not JSON: {error}", pointer="") from None
     except RecursionError:
         raise LimitError(_TOO_DEEP, pointer="") from None
 
 
-def compile_schema_text(source: Source, options: SchemaOptions) -> Automaton:
+def compile_schema_text(
+    source: Source, options: SchemaOptions, notation: Notation | None = None
+) -> Automaton:
     try:
         text = read_text(source)
         try:
-            automaton = _compile(text.value, options)
+            automaton = _compile(text.value, options, notation)
         except GrammarError as error:
             if error.pointer is not None:
                 placed = source.error("", text.offset_of(error.pointer))
@@ -55,11 +61,11 @@ def compile_schema_text(source: Source, options: SchemaOptions) -> Automaton:
     return replace(automaton, source=source, spans=spans, warnings=warnings)
 
 
-def _compile(value: Any, options: SchemaOptions) -> Automaton:
+def _compile(value: Any, options: SchemaOptions, notation: Notation | None) -> Automaton:
     dropped: dict[str, str] = {}
     while True:
         try:
-            builder = Builder(Document(value, frozenset(dropped)), options)
+            builder = Builder(Document(value, frozenset(dropped)), options, notation)
             start = builder.build()
             break
         except UnsupportedError as error:
@@ -72,9 +78,9 @@ def _compile(value: Any, options: SchemaOptions) -> Automaton:
     automaton = Automaton(
         start,
         builder.cache,
-        warnings=(*dropped.values(), *builder.warnings[:MOST_WARNINGS]),
+        warnings=(*dropped.values(), *builder.warnings()[:MOST_WARNINGS]),
         describe_schema=lambda: json.dumps(value, ensure_ascii=False),
-        parse_value=json.loads,
+        parse_value=None if notation else json.loads,
         dropped=tuple((pointer.rpartition("/")[2], pointer) for pointer in dropped),
     )
     return awaiting_source(automaton, builder.rebuild) if builder.has_quotes else automaton

@@ -6,6 +6,7 @@ What lies inside an array or object stays a `Term`, and is normalised only when 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import NamedTuple, Self, TypeVar
@@ -196,6 +197,28 @@ class Properties(dict[str, Term]):
         return hash(frozenset(self.items()))
 
 
+class Needs(dict[str, frozenset[str]]):
+    """Never changed once it is in a spec."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+    def joined(self, other: Needs) -> Needs:
+        if not self or not other:
+            return self or other
+        return Needs(self | {key: self.get(key, more) | more for key, more in other.items()})
+
+    def closure(self, keys: Iterable[str]) -> frozenset[str]:
+        """These keys, and all that they need."""
+        found = set(keys)
+        todo = list(found)
+        while todo:
+            more = self.get(todo.pop(), frozenset()) - found
+            found |= more
+            todo += more
+        return frozenset(found)
+
+
 @dataclass(frozen=True)
 class ObjectSpec(Spec):
     """`properties` holds every key that is named anywhere; `others` rules the rest."""
@@ -209,6 +232,9 @@ class ObjectSpec(Spec):
     witnesses: tuple[Witness, ...] = ()
     declared: tuple[str, ...] | None = None  # As listed by `properties` keywords, in order.
     rules_on_others: bool = False  # False if the schema is silent on undeclared keys.
+    # For a key, those that must come with it. All are among the `properties`.
+    needs: Needs = field(default_factory=Needs)
+    declarers: frozenset[Subschema] = frozenset()  # The places of those `properties` keywords.
 
     def term(self, key: str) -> Term:
         term = self.properties.get(key)
@@ -238,7 +264,8 @@ class ObjectSpec(Spec):
                     properties[key] = conjoin(properties[key], two.term(key))
         for key in self.properties.keys() & other.properties.keys():
             properties[key] = conjoin(self.properties[key], other.properties[key])
-        required = self.required | other.required
+        required, needs = self.required | other.required, self.needs.joined(other.needs)
+        required = needs.closure(required) if needs else required
         least, most = max(self.least, other.least), _least(self.most, other.most)
         if _crossed(max(least, len(required)), most):
             return None
@@ -260,8 +287,19 @@ class ObjectSpec(Spec):
             tuple(dict.fromkeys(self.witnesses + other.witnesses)),
             declared,
             self.rules_on_others or other.rules_on_others,
+            needs,
+            self.declarers | other.declarers,
             refusal=self.refusal or other.refusal,
         )
+
+    def with_simple_needs(self) -> list[ObjectSpec]:
+        """The same values, split by a key if its needs could make a count impossible to meet."""
+        if not (self.needs and self.least and self.most is not None):
+            return [self]
+        (key, needed), *others = self.needs.items()
+        rest = replace(self, needs=Needs(others))
+        present = ObjectSpec(required=needed | {key})
+        return list(filter(None, [rest.meet(lacking(key)), rest.meet(present)]))
 
     def with_named_witnesses(self) -> list[ObjectSpec]:
         """The same values, split so that every witness left is about keys that are not named."""

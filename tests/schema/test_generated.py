@@ -8,8 +8,8 @@ from jsonschema import Draft202012Validator
 
 from gramdec import Grammar, GrammarError, LimitError, UnsupportedError
 from gramdec.grammar import automaton_of
-from gramdec.pda.completion import shortest_completion
-from gramdec.pda.parser import Parser
+from gramdec.pda.parse.parser import Parser
+from gramdec.pda.texts.completion import shortest_completion
 
 KEYS = st.sampled_from(["a", "b", "ab"])
 COUNTS = st.integers(0, 3)

@@ -1,9 +1,7 @@
 """Intersection and union of shapes, which keep the alternatives few and stop short of exploding."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from itertools import chain
 
 from gramdec import limits
 from gramdec.schema import languages
@@ -21,35 +19,6 @@ from gramdec.schema.shapes import (
 
 class ExplosionError(Exception):
     """Holds the description of the limit. Whoever knows the place turns it into a `LimitError`."""
-
-
-def possible_overlaps(shapes: list[Shape]) -> Iterator[list[int]]:
-    """For each shape, the others that may share a value. Lists of scalars are not compared."""
-    listed = list(map(_listed_values, shapes))
-    unlisted = {index for index, values in enumerate(listed) if values is None}
-    holders: dict[object, set[int]] = defaultdict(set)
-    for index, values in enumerate(listed):
-        for value in values or ():
-            holders[value].add(index)
-    for index, values in enumerate(listed):
-        others = (
-            range(len(shapes))
-            if values is None
-            else unlisted.union(*map(holders.__getitem__, values))
-        )
-        yield sorted(other for other in others if other != index)
-
-
-def _listed_values(shape: Shape) -> list[object] | None:
-    values: list[object] = []
-    for spec in chain(*shape.values()):
-        if isinstance(spec, StringSpec) and isinstance(spec.language, Words):
-            values += spec.language.parts
-        elif isinstance(spec, NumberSpec) and spec.listed:
-            values += spec.listed
-        else:
-            return None
-    return values
 
 
 class Algebra:
@@ -104,12 +73,14 @@ class Algebra:
         return list(met)
 
     def _settled(self, spec: ObjectSpec) -> list[Spec]:
-        if not spec.witnesses:
+        if not spec.witnesses and not spec.needs:
             return [spec]
         done: list[Spec] = []
         todo = [spec]
         while todo:
             cases = (spec := todo.pop()).with_named_witnesses()
+            if cases and cases[0] is spec:
+                cases = spec.with_simple_needs()
             self.spend((1 + len(cases)) * (10 + len(spec.properties)))
             if cases and cases[0] is spec:
                 done.append(spec)

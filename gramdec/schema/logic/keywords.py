@@ -313,7 +313,9 @@ def _properties(place: Subschema, keyword: str, verdict: bool) -> Shape:
         n for n, one in names.items() if isinstance(one, dict) and one.get("required") is True
     ]
     if verdict:
-        spec = ObjectSpec(terms, required=frozenset(flagged), declared=tuple(terms))
+        spec = ObjectSpec(
+            terms, required=frozenset(flagged), declared=tuple(terms), declarers=frozenset([place])
+        )
         return only("object", [spec], True)
     listed = place.value.get("required", [])  # Those fail there.
     required = {

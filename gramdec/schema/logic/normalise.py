@@ -7,19 +7,22 @@ is disjoint from the negated schema stays whole, which is what keeps most `oneOf
 from collections.abc import Callable
 from typing import Any
 
-from gramdec.errors import LimitError
+from gramdec.errors import GrammarError, LimitError
 from gramdec.schema import lengths
 from gramdec.schema.logic import keywords
-from gramdec.schema.logic.algebra import Algebra, ExplosionError, possible_overlaps
+from gramdec.schema.logic.algebra import Algebra, ExplosionError
 from gramdec.schema.logic.applicable import REFERENCES, active_keywords
 from gramdec.schema.logic.keywords import PLAIN_KEYWORDS, branches_of, given, only
+from gramdec.schema.logic.overlaps import possible_overlaps
 from gramdec.schema.logic.unevaluated import unevaluated_cases
 from gramdec.schema.read.document import Subschema
 from gramdec.schema.shapes import (
     ANYTHING,
     EVERYTHING,
     IMPOSSIBLE,
+    Needs,
     ObjectSpec,
+    Properties,
     Shape,
     Spec,
     StringSpec,
@@ -34,6 +37,8 @@ _CONTEXTUAL = frozenset(
     ["oneOf", "not", "if", "dependencies", "dependentRequired", "dependentSchemas"]
 )
 _DEEPEST_PROBE = 4
+# Up to so many are split without a look at whether they need to be.
+_FEW_ALTERNATIVES = 8
 
 
 class _CycleError(Exception):
@@ -45,7 +50,9 @@ class _CycleError(Exception):
 
 class Normaliser:
     def __init__(self) -> None:
-        self.algebra = Algebra(self._is_surely_empty)
+        self.algebra = Algebra(self.is_surely_empty)
+        # Each branch of an `anyOf` or a `oneOf`: its holder, its keyword, and its values there.
+        self.branches: dict[Subschema, tuple[Subschema, str, Shape]] = {}
         self._passing: dict[Subschema, Shape] = {}
         self._terms: dict[Term, Shape] = {ANYTHING: EVERYTHING, IMPOSSIBLE: {}}
         self._empty: dict[Term, bool] = {}
@@ -73,6 +80,14 @@ class Normaliser:
             return self._shape(whole)
         except _CycleError as cycle:
             raise cycle.place.error(None, "the schema refers to itself without end") from None
+
+    def shape_of_branch(self, branch: Subschema) -> Shape:
+        """Its values that also pass the plain keywords beside its `anyOf` or `oneOf`."""
+        place, keyword, shape = self.branches[branch]
+        every = self._keywords(place)
+        for later in filter(PLAIN_KEYWORDS.__contains__, every[every.index(keyword) :]):
+            shape = self._apply(shape, place, later, True)
+        return shape
 
     def _shape(self, whole: Term) -> Shape:
         shape = self._terms.get(whole)
@@ -134,7 +149,7 @@ class Normaliser:
         except ExplosionError as error:
             raise place.error(keyword, f"needs {error}", LimitError) from None
 
-    def _is_surely_empty(self, spec: Spec) -> bool:
+    def is_surely_empty(self, spec: Spec) -> bool:
         if isinstance(spec, StringSpec):
             return lengths.fitting(spec.language, spec.least, spec.most, if_unknown=0) is None
         return any(map(self._has_no_value, spec.required_terms()))
@@ -145,12 +160,24 @@ class Normaliser:
             self._probes += 1
             try:
                 specs = (spec for specs in self._shape(whole).values() for spec in specs)
-                self._empty[whole] = all(map(self._is_surely_empty, specs))
+                self._empty[whole] = all(map(self.is_surely_empty, specs))
             except _CycleError:
                 self._empty[whole] = False
             finally:
                 self._probes -= 1
         return self._empty.get(whole, False)
+
+    def _probed(self, whole: Term) -> Shape | None:
+        """The term's shape, unless it is being made or lies too deep."""
+        if self._probes >= _DEEPEST_PROBE:
+            return None
+        self._probes += 1
+        try:
+            return self._shape(whole)
+        except _CycleError:
+            return None
+        finally:
+            self._probes -= 1
 
     def _each(self, context: Shape, places: list[Subschema], verdict: bool) -> Shape:
         for place in places:
@@ -169,20 +196,39 @@ class Normaliser:
         )
 
     def _any_of(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:
-        return (self._some if verdict else self._each)(
-            context, branches_of(place, keyword), verdict
+        branches = branches_of(place, keyword)
+        if not verdict:
+            return self._each(context, branches, False)
+        return self._join_branches(
+            place, keyword, [self._restrict(context, b, True) for b in branches]
         )
 
     def _one_of(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:
         branches = branches_of(place, keyword)
         cases = [] if verdict else [self._each(context, branches, False)]
-        for index, rivals in enumerate(possible_overlaps([self._passes(b) for b in branches])):
-            passing = self._restrict(context, branches[index], True)
+        if verdict:
+            context = self._without_shared_types(context, branches)
+        shapes = [self._restrict(context, branch, True) for branch in branches]
+        for index, rivals in enumerate(possible_overlaps(shapes, self._probed)):
             if verdict:
-                cases.append(self._each(passing, [branches[i] for i in rivals], False))
+                cases.append(self._each(shapes[index], [branches[i] for i in rivals], False))
             else:
                 later = [branches[i] for i in rivals if i > index]
-                cases.append(self.algebra.pruned(self._some(passing, later, True)))
+                cases.append(self.algebra.pruned(self._some(shapes[index], later, True)))
+        return self._join_branches(place, keyword, cases) if verdict else self.algebra.join(cases)
+
+    def _without_shared_types(self, context: Shape, branches: list[Subschema]) -> Shape:
+        """Less the types that two branches admit whole, as branches without a `type` do."""
+        shapes = [self._passes(branch) for branch in branches if not branch.document.dropped]
+        return {
+            kind: specs
+            for kind, specs in context.items()
+            if sum(shape.get(kind) is EVERYTHING[kind] for shape in shapes) < 2
+        }
+
+    def _join_branches(self, place: Subschema, keyword: str, cases: list[Shape]) -> Shape:
+        for index, case in enumerate(cases):
+            self.branches[place.at(keyword, index)] = place, keyword, case
         return self.algebra.join(cases)
 
     def _not(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:
@@ -225,28 +271,63 @@ class Normaliser:
         return self.algebra.meet(context, only("object", specs, verdict))
 
     def _depends(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:
-        failures = []
-        for key, needs in given(place, keyword, dict, "an object").items():
-            present = self.algebra.meet(context, {"object": [having(key)]})
-            needed = place.at(keyword, key)
-            is_list = isinstance(needs, list) and keyword != "dependentSchemas"
+        lists, schemas = {}, {}
+        for key, needed in given(place, keyword, dict, "an object").items():
+            is_list = isinstance(needed, list) and keyword != "dependentSchemas"
             if is_list or keyword == "dependentRequired":
-                needed = place.made_up(
-                    keyword, {"required": keywords.names_in(place, keyword, needs)}
+                lists[key] = keywords.names_in(place, keyword, needed)
+            elif _only_requires(place.at(keyword, key)):
+                lists[key] = keywords.names_in(
+                    place.at(keyword, key), "required", needed["required"]
                 )
-            present = self._restrict(present, needed, verdict)
-            if verdict:
-                absent = self.algebra.meet(context, only("object", [lacking(key)], True))
-                context = self.algebra.join([absent, present])
             else:
-                failures.append(present)
-        return context if verdict else self.algebra.join(failures)
+                schemas[key] = place.at(keyword, key)
+        if not verdict:
+            schemas |= {key: place.made_up(keyword, {"required": lists[key]}) for key in lists}
+            return self.algebra.join(
+                [self._with_key(context, *pair, False) for pair in schemas.items()]
+            )
+        if lists:
+            names = [name for key, needed in lists.items() for name in (key, *needed)]
+            needs = Needs({key: frozenset(needed) for key, needed in lists.items()})
+            spec = ObjectSpec(Properties(dict.fromkeys(names, ANYTHING)), needs=needs)
+            context = self.algebra.meet(context, only("object", [spec], True))
+        for key, schema in schemas.items():
+            context = self._dependent_schema(context, key, schema)
+        return context
+
+    def _with_key(self, context: Shape, key: str, schema: Subschema, verdict: bool) -> Shape:
+        return self._restrict(
+            self.algebra.meet(context, {"object": [having(key)]}), schema, verdict
+        )
+
+    def _dependent_schema(self, context: Shape, key: str, schema: Subschema) -> Shape:
+        """Splits each alternative by the key, but for those that pass the schema either way."""
+        specs = context.get("object", [])
+        passing = [s for s in specs if len(specs) > _FEW_ALTERNATIVES and self._entails(s, schema)]
+        cases = [self._restrict({"object": passing}, schema, True)] if passing else []
+        if passing:
+            whole = set(map(id, passing))
+            context = context | {"object": [spec for spec in specs if id(spec) not in whole]}
+        cases.append(self.algebra.meet(context, only("object", [lacking(key)], True)))
+        return self.algebra.join([*cases, self._with_key(context, key, schema, True)])
+
+    def _entails(self, spec: Spec, schema: Subschema) -> bool:
+        """False if unsure."""
+        try:
+            return not self._restrict({"object": [spec]}, schema, False)
+        except GrammarError:
+            return False
 
     def _unevaluated(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:
         cases = unevaluated_cases(place, keyword, verdict)
         return self.algebra.join(
             [self._within(self.algebra.meet(context, shape), when) for when, shape in cases]
         )
+
+
+def _only_requires(place: Subschema) -> bool:
+    return active_keywords(place) == ["required"]
 
 
 def _exactly(value: list[Any] | dict[str, Any]) -> dict[str, Any]:

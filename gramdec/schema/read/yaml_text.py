@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from gramdec.errors import GrammarError, LimitError
-from gramdec.pda.fuel import burn
+from gramdec.fuel import burn
 from gramdec.schema.read.pointer import steps
 from gramdec.syntax.source import Source
 
@@ -47,16 +47,17 @@ class YamlText:
         self._open: set[yaml.Node] = set()
         self._copies = 0
         try:
-            self._root = yaml.compose(source.text, _Loader)
+            root = yaml.compose(source.text, _Loader)
         except yaml.MarkedYAMLError as error:
             problem = ", ".join(filter(None, [error.context, error.problem]))
             offset = error.problem_mark.index if error.problem_mark else 0
             raise source.error(f"the schema is not YAML: {problem}", offset) from None
         except yaml.reader.ReaderError as error:
             raise source.error(f"the schema is not YAML: {error.reason}", error.position) from None
-        if self._root is None:
+        if root is None:
             raise source.error("the schema is empty", 0)
-        self.value = self._value(self._root)
+        self._root: yaml.Node = root
+        self.value = self._value(root)
 
     def offset_of(self, pointer: str) -> int:
         node = self._root

@@ -1,20 +1,18 @@
-"""The rules for JSON arrays. Their states carry counters, so bounds cost nothing."""
+"""The rule for an array. Its states carry counters, so bounds cost nothing."""
 
 from __future__ import annotations
 
 import heapq
-from functools import cached_property, partial
+from collections.abc import Iterator, Sequence
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gramdec import limits
-from gramdec.pda.rule import END, Moves, Rule, State
+from gramdec.pda.rule import END, Moves, State
 from gramdec.schema.logic.algebra import ExplosionError
-from gramdec.schema.logic.keywords import refusal
-from gramdec.schema.rules.context import NEVER, Container, Context, Value
-from gramdec.schema.rules.recorder import recorded_call, shortest_texts
+from gramdec.schema.rules.context import NEVER, Calls, Container, Context, Part, Slot, Value, always
+from gramdec.schema.rules.recording.facts import NOTHING_SEEN, Seen
 from gramdec.schema.shapes import ANYTHING, IMPOSSIBLE, ArraySpec, Term, conjoin
-from gramdec.schema.strings import StringRule
 
 # A state's key is one of these and the progress.
 _BRACKET, _BETWEEN, _ITEM = range(3)
@@ -25,11 +23,12 @@ class Progress(NamedTuple):
 
     size: int
     tallies: tuple[int, ...]
-    taken: frozenset[bytes] = frozenset()
+    # For unique items: those so far and, as bits, the examples among them.
+    taken: Seen = NOTHING_SEEN
+    used: int = 0
 
 
 Key = tuple[int, Progress]
-Calls = list[tuple[Rule[Any], State]]
 
 
 class ArrayRule(Container):
@@ -67,7 +66,14 @@ class ArrayRule(Container):
         return [value for kinds in self._kinds for value, _ in kinds]
 
     def measure(self) -> int:
-        return 1 + self._to_close(self.start.key[1])
+        return self.length_with(self.cost(self.first_progress))
+
+    @property
+    def first_progress(self) -> Progress:
+        return Progress(0, (0,) * len(self._spec.tallies))
+
+    def length_with(self, cost: int) -> int:
+        return 2 + cost - (self._marks.next_item.min_length if cost else 0)
 
     def _next_items(self, progress: Progress) -> list[tuple[Value, Progress]]:
         spec, index = self._spec, progress.size
@@ -81,16 +87,16 @@ class ArrayRule(Container):
             triples = list(zip(progress.tallies, counted, spec.tallies, strict=True))
             if value.exists and all(t.most is None or n + one <= t.most for n, one, t in triples):
                 tallies = tuple(min(n + one, t.most or t.least) for n, one, t in triples)
-                found.append((value, Progress(following, tallies, progress.taken)))
+                found.append((value, Progress(following, tallies, *progress[2:])))
         return found
 
-    def _may_close(self, progress: Progress) -> bool:
+    def may_close(self, progress: Progress) -> bool:
         pairs = zip(progress.tallies, self._spec.tallies, strict=True)
         return progress.size >= self._spec.least and all(n >= tally.least for n, tally in pairs)
 
-    def _cost(self, progress: Progress) -> int:
+    def cost(self, progress: Progress) -> int:
         """The bytes of the items still needed, each with the comma before it."""
-        if self._may_close(progress):
+        if self.may_close(progress):
             return 0
         comma, least = self._marks.next_item.min_length, self._spec.least
         if self._spec.most is not None and least > self._spec.most:
@@ -102,7 +108,7 @@ class ArrayRule(Container):
         frontier, seen = [(0, progress)], set()
         while frontier:
             cost, progress = heapq.heappop(frontier)
-            if self._may_close(progress):
+            if self.may_close(progress):
                 return cost
             # Once all is alike, reaching the same tallies later is no use.
             signature = min(progress.size, max(self._alike, least)), progress.tallies
@@ -112,14 +118,15 @@ class ArrayRule(Container):
                     heapq.heappush(frontier, (cost + comma + value.length, after))
         return NEVER
 
-    def _to_close(self, progress: Progress) -> int:
-        cost = self._cost(progress)
-        return cost + 1 - (self._marks.next_item.min_length if cost and not progress.size else 0)
+    def parts(self, progress: Progress, most: int) -> Iterator[Part]:
+        for value, after in self._next_items(progress):
+            comma = self._marks.next_item.min_length
+            yield Part(None, comma, value, self.cost(after), always(after))
 
     def expand(self, key: Key) -> Moves:
         kind, progress = key
         if kind == _BRACKET:
-            return Moves({ord("["): self.state((_BETWEEN, progress))})
+            return Moves({ord("["): self._between(progress)})
         if kind == _ITEM:
             return Moves({}, self._item_calls(progress))
         calls: Calls = []
@@ -127,83 +134,38 @@ class ArrayRule(Container):
         if (before_item.moves or before_item.expand()).calls:
             mark = self._marks.next_item if progress.size else self._marks.first_item
             calls.append((mark, before_item))
-        if self._may_close(progress):
-            calls.append((self._marks.close_array, END))
+        if self.may_close(progress):
+            calls.append((self._marks.close, END))
         return Moves({}, calls)
 
+    def outline(self, key: Key) -> tuple[Moves, Sequence[Slot]]:
+        return (Moves({}), self._slots(key[1])) if key[0] == _ITEM else (self.expand(key), ())
+
+    def _between(self, progress: Progress) -> State:
+        return self.state((_BETWEEN, progress))
+
+    def _viable_items(self, progress: Progress) -> list[tuple[Value, Progress]]:
+        items = self._next_items(progress)
+        return [item for item in items if not progress.tallies or self.cost(item[1]) < NEVER]
+
+    def _slots(self, progress: Progress) -> list[Slot]:
+        return [self._slot(progress, *item) for item in self._viable_items(progress)]
+
+    def _slot(self, progress: Progress, value: Value, after: Progress) -> Slot:
+        return Slot(value, always(self._between(after)))
+
     def _item_calls(self, progress: Progress) -> Calls:
-        return [
-            (rule, self.state((_BETWEEN, after)))
-            for value, after in self._next_items(progress)
-            if not after.tallies or self._cost(after) < NEVER
-            for rule in value.rules
-        ]
+        items = self._viable_items(progress)
+        return [(rule, self._between(after)) for value, after in items for rule in value.rules]
 
     def distance(self, key: Key) -> int:
         kind, progress = key
         if kind != _ITEM:
-            return (kind == _BRACKET) + self._to_close(progress)
+            cost = self.cost(progress)
+            return cost + 1 if progress.size else self.length_with(cost) - (kind == _BETWEEN)
         state = self.state(key)
         calls = (state.moves or state.expand()).calls
         return min(rule.min_length + after.distance for rule, after in calls)
 
     def names(self, key: Key) -> tuple[str, ...]:
         return ("[]",)
-
-
-class UniqueArrayRule(ArrayRule):
-    """Scalars only: in their canonical spelling, different values are different texts."""
-
-    def __init__(self, spec: ArraySpec, context: Context) -> None:
-        super().__init__(spec, context)
-        assert spec.unique
-        if spec.tallies:
-            raise refusal(spec.unique, "uniqueItems", "together with 'contains'")
-        for value in self.inner_values():
-            if {"array", "object"} & context.shape(value.term).keys():
-                raise refusal(spec.unique, "uniqueItems", "on items that may be arrays or objects")
-        if spec.prefix and any(len(texts) < spec.least for texts in self._examples):
-            raise refusal(
-                spec.unique, "uniqueItems", "on a tuple with so few values to choose from"
-            )
-
-    @cached_property
-    def _examples(self) -> list[list[bytes]]:
-        """For each kind of item, enough of its shortest texts to fill the array."""
-        return [
-            sorted(
-                {
-                    text
-                    for value, _ in kinds
-                    for rule in self._context.canonical_rules(value.term)
-                    for text in shortest_texts(rule.start, self._spec.least)
-                },
-                key=lambda text: (len(text), text),
-            )
-            for kinds in self._kinds[: self._spec.least]
-        ]
-
-    def _cost(self, progress: Progress) -> int:
-        taken, cost = set(progress.taken), 0
-        for index in range(progress.size, self._spec.least):
-            examples = self._examples[min(index, self._alike)] if index != self._spec.most else []
-            text = next((text for text in examples if text not in taken), None)
-            if text is None:
-                return NEVER
-            taken.add(text)
-            cost += self._marks.next_item.min_length + len(text)
-        return cost
-
-    def _item_calls(self, progress: Progress) -> Calls:
-        calls: Calls = []
-        for value, after in self._next_items(progress):
-            then = partial(self._after_item, after)
-            for rule in self._context.canonical_rules(value.term):
-                is_string = isinstance(rule, StringRule)
-                calls += recorded_call(rule.start, progress.taken, then, is_string, self.cache)
-        return calls
-
-    def _after_item(self, after: Progress, text: bytes | None) -> State:
-        taken = after.taken if text is None else after.taken | {text}
-        self.cache.charge(self, 50 * len(taken))
-        return self.state((_BETWEEN, after._replace(taken=taken)))

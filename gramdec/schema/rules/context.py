@@ -1,26 +1,74 @@
-"""A term's values: its alternatives, which of them can be satisfied, and how short each can be."""
+"""What the rules of one schema have in common: its values, and what is asked of a container."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
-from gramdec.pda.cache import Cache
-from gramdec.pda.rule import Rule, State
-from gramdec.schema.rules.punctuation import Punctuation
+from gramdec.cache import Cache
+from gramdec.pda.rule import Moves, Rule, State
+from gramdec.schema.rules.object_syntax import ObjectSyntax
+from gramdec.schema.rules.punctuation import ArrayMarks
+from gramdec.schema.rules.recording.facts import Rivals
+from gramdec.schema.rules.recording.rivalled import Verdicts
+from gramdec.schema.rules.recording.unseen import UnseenRule
 from gramdec.schema.shapes import Shape, StringSpec, Term
 from gramdec.schema_options import SchemaOptions
 
 # The length of what has no text at all. Sums that reach it stay at or above it.
 NEVER = 1 << 400
 
+T = TypeVar("T")
+Calls = list[tuple[Rule[Any], State]]
 
-class Container(Rule[Any]):
-    """An array or an object, whose own length depends on that of the values inside."""
+
+class Scalar(NamedTuple):
+    """Where a scalar or a key starts and, for a string of many texts, the byte that closes it."""
+
+    start: State
+    closing: bytes | None = None
+
+
+class Slot(NamedTuple):
+    """A place for a member's value. `then` takes its facts, and refuses one of the `taken`."""
+
+    value: Value
+    then: Callable[[bytes], State | None]
+    taken: Rivals = ()
+    key: bytes | None = None  # If the schema names it.
+
+
+class KeySlot(NamedTuple):
+    """A place for a key that the schema does not name. `then` takes its text."""
+
+    scalar: Scalar
+    then: Callable[[bytes], State | None]
+    taken: Rivals
+
+
+class Part(NamedTuple):
+    """A member that may come next. `then` takes its facts and gives the progress after it."""
+
+    key: bytes | None
+    overhead: int  # The bytes before its value, with a comma.
+    value: Value
+    cost_after: int
+    then: Callable[[bytes], Any]
+
+
+def always(result: T) -> Callable[[bytes], T]:
+    """A `then` that does not depend on what was read."""
+    return lambda _: result
+
+
+class Measured(Rule[Any]):
+    """A rule whose own length depends on that of the values inside."""
 
     nullable = False
     length = NEVER
+    # Whether its length depends on more of the inner values than their own lengths.
+    looks_deeper = False
 
     def measure(self) -> int:
         """From the inner values' lengths so far. It is asked again until they stop falling."""
@@ -30,16 +78,64 @@ class Container(Rule[Any]):
         raise NotImplementedError
 
 
+class Container(Measured):
+    """An array or an object. Its *progress* is what it must know of the members so far."""
+
+    is_object = False
+
+    @property
+    def first_progress(self) -> Any:
+        raise NotImplementedError
+
+    def cost(self, progress: Any) -> int:
+        """The bytes of the members still needed, each with the comma before it."""
+        raise NotImplementedError
+
+    def length_with(self, cost: int) -> int:
+        """That of the whole, if this is the cost of all its members."""
+        raise NotImplementedError
+
+    def may_close(self, progress: Any) -> bool:
+        raise NotImplementedError
+
+    def parts(self, progress: Any, most: int) -> Iterator[Part]:
+        """Enough of the next members to reach `most` distinct values, if there are so many."""
+        raise NotImplementedError
+
+    @property
+    def start_without_repeats(self) -> State:
+        """From where no key can come twice."""
+        return self.start
+
+    def outline(self, key: Any) -> tuple[Moves, Sequence[Slot | KeySlot]]:
+        """A state's moves through marks and named keys, and apart from them, what else it reads."""
+        raise NotImplementedError
+
+    def inevitable_member(self, key: Any) -> State | None:
+        """The state after a key that must come, and may as well come next."""
+        return None
+
+
 class Value:
+    """A term's alternatives, which of them can be satisfied, and how short each can be."""
+
     def __init__(self, term: Term) -> None:
         self.term = term
         self.scalars: list[Rule[Any]] = []
-        self.containers: list[Container] = []
+        self.containers: list[Measured] = []
         self.length = NEVER
+
+    def add_scalars(self, rules: list[Rule[Any]]) -> None:
+        self.scalars += rules
+        self.length = min([self.length, *(rule.min_length for rule in rules)])
 
     @property
     def exists(self) -> bool:
         return self.length < NEVER
+
+    @property
+    def possible_containers(self) -> list[Container]:
+        return [one for one in self.containers if isinstance(one, Container) and one.length < NEVER]
 
     @property
     def rules(self) -> list[Rule[Any]]:
@@ -48,14 +144,16 @@ class Value:
 
 @dataclass(frozen=True)
 class Context:
-    """What the rules of one schema have in common."""
-
     options: SchemaOptions
-    marks: Punctuation
+    marks: ArrayMarks
     cache: Cache
     value: Callable[[Term], Value]
     shape: Callable[[Term], Shape]
-    # The scalar rules of a term, in the spelling where equal values have equal text.
-    canonical_rules: Callable[[Term], list[Rule[Any]]]
-    # The state after a key's opening quote, if there is such a key.
-    key_contents: Callable[[StringSpec], State | None]
+    # A term's scalars, in the spelling where equal values have equal text.
+    canonical_scalars: Callable[[Term], list[Scalar]]
+    # The state after a key's opening, if there is such a key.
+    key_contents: Callable[[StringSpec, ObjectSyntax], State | None]
+    # Counts work against the limit on compiling.
+    spend: Callable[[int], None]
+    unseen: UnseenRule
+    verdicts: Verdicts

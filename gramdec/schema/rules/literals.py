@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable
 
-from gramdec.pda.cache import Cache
+from gramdec.cache import Cache
 from gramdec.pda.rule import Moves, Rule
 
 # The texts from one index up to another, which share their first so many bytes.

@@ -1,25 +1,35 @@
-"""Which members an object may still take, and the cheapest way to finish it."""
+"""Which members an object may still take, and the cheapest way to finish it.
+
+Sets of keys are bits: first the named keys, then *examples* of the others, enough for any count.
+"""
 
 from __future__ import annotations
 
-from functools import cached_property
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable
 from typing import NamedTuple
 
 from gramdec import limits
+from gramdec.fuel import burn
 from gramdec.pda.excluding import ExcludingRule
-from gramdec.schema import spelling
 from gramdec.schema.logic.algebra import ExplosionError
 from gramdec.schema.logic.key_classes import KeyClass, key_classes
 from gramdec.schema.rules.context import NEVER, Context, Value
-from gramdec.schema.rules.recorder import shortest_texts
-from gramdec.schema.shapes import IMPOSSIBLE, ObjectSpec
+from gramdec.schema.rules.object_syntax import ObjectSyntax
+from gramdec.schema.rules.recording import facts
+from gramdec.schema.rules.recording.facts import NOTHING_SEEN, UNKNOWN, Seen
+from gramdec.schema.rules.shortest import shortest_texts
+from gramdec.schema.rules.tiers import Tiers, indexes, lowest_bit, lowest_index
+from gramdec.schema.shapes import IMPOSSIBLE, ObjectSpec, Term
 
 
 class Progress(NamedTuple):
-    passed: int = 0  # As bits, the named keys that were taken or can no longer come.
+    passed: int = 0  # The keys that were taken or can no longer come.
+    owed: int = 0  # Those that must still come.
     size: int = 0  # Only as far as the bounds need it.
     unwitnessed: int = 0
-    taken: frozenset[bytes] = frozenset()  # Unnamed keys, where a repeat would be unsound.
+    taken: Seen | None = None  # Unnamed keys, where a repeat would be unsound.
 
 
 class Named(NamedTuple):
@@ -36,37 +46,71 @@ class Unnamed(NamedTuple):
 
 
 class Members:
-    def __init__(self, spec: ObjectSpec, context: Context) -> None:
+    """All but `values` is valid only after `measure`."""
+
+    def __init__(
+        self,
+        spec: ObjectSpec,
+        syntax: ObjectSyntax,
+        value_of: Callable[[Term], Value],
+        context: Context,
+    ) -> None:
         if spec.least > limits.COUNTED_MEMBERS:
             raise ExplosionError(f"over {limits.COUNTED_MEMBERS} keys (limit COUNTED_MEMBERS)")
-        self._spec, self._context = spec, context
+        self._spec, self._syntax, self._context = spec, syntax, context
         names = dict.fromkeys([*(spec.declared or ()), *spec.properties])
-        texts = {name: text[1:] for name in names if (text := spelling.canonical(name))}
-        self._is_spellable = spec.required <= texts.keys()
+        texts = {name: text for name in names if (text := syntax.spelled(name))}
         kept = [name for name in texts if spec.properties[name] != IMPOSSIBLE]
-        self.named = [Named(n, texts[n], context.value(spec.properties[n])) for n in kept]
+        self.named = [Named(n, texts[n], value_of(spec.properties[n])) for n in kept]
         self._required = sum(1 << i for i, name in enumerate(kept) if name in spec.required)
+        self._is_spellable = self._required.bit_count() == len(spec.required)
         in_order = set(spec.declared or ()) if context.options.key_order == "schema" else set()
-        self._ordered = sum(name in in_order for name in kept)
-        self._texts = tuple(texts.values())
+        self._ordered = (1 << sum(name in in_order for name in kept)) - 1
+        self._all_named = (1 << len(kept)) - 1
         self._is_shut = not (
             context.options.extra_keys or spec.rules_on_others or spec.declared is None
         )
-        self._all_unnamed = [one for kind in key_classes(spec) if (one := self._unnamed(kind))]
-        self.unnamed = self._all_unnamed
-        self.is_counted = bool(spec.least or spec.most is not None or spec.witnesses)
-        # A repeated key would be counted twice, or would overwrite a witness.
-        self.records_keys = spec.least > 1 or bool(spec.witnesses)
-        self.start = Progress(unwitnessed=(1 << len(spec.witnesses)) - 1)
+        excluded = tuple(texts.values())
+        found = (self._unnamed(kind, excluded, value_of) for kind in key_classes(spec))
+        self.unnamed = self._all_unnamed = [one for one in found if one]
+        self._is_counted = bool(spec.least or spec.most is not None or spec.witnesses)
+        self._read_needs(kept)
+        self._read_examples()
+        self.start = Progress()
+        self._tiers = Tiers(())
 
-    def _unnamed(self, kind: KeyClass) -> Unnamed | None:
-        contents = self._context.key_contents(kind.key)
-        if contents is None:
+    def _unnamed(
+        self, kind: KeyClass, named: tuple[bytes, ...], value_of: Callable[[Term], Value]
+    ) -> Unnamed | None:
+        start = self._context.key_contents(kind.key, self._syntax)
+        if start is None or (rule := ExcludingRule(start, named, self._context.cache)).is_empty:
             return None
-        rule = ExcludingRule(contents, self._texts, self._context.cache)
-        if rule.is_empty:
-            return None
-        return Unnamed(rule, self._context.value(kind.term), kind.witnessed, kind.is_declared)
+        return Unnamed(rule, value_of(kind.term), kind.witnessed, kind.is_declared)
+
+    def _read_needs(self, kept: list[str]) -> None:
+        """For each key that needs others, all of them; and the keys that need an impossible one."""
+        self._needs: dict[int, int] = {}
+        self._doomed = 0
+        if needs := self._spec.needs:
+            index_of = {name: index for index, name in enumerate(kept)}
+            for name in needs.keys() & index_of.keys():
+                needed = needs.closure([name]) - {name}
+                self._context.spend(len(needed))
+                if needed <= index_of.keys():
+                    self._needs[index_of[name]] = sum(1 << index_of[other] for other in needed)
+                else:
+                    self._doomed |= 1 << index_of[name]
+
+    def _read_examples(self) -> None:
+        self._example_bits: dict[bytes, int] = {}
+        self._examples: dict[ExcludingRule, Tiers] = {}
+        self.examples_needed = self._spec.least + len(self._spec.witnesses)
+        if most := self.examples_needed:
+            bits: dict[bytes, int] = defaultdict(lambda: 1 << len(self.named) + len(bits))
+            for one in self._all_unnamed:
+                texts = shortest_texts(one.rule.start, most)
+                self._examples[one.rule] = Tiers((len(text), bits[text]) for text in texts)
+            self._example_bits = dict(bits)
 
     def values(self) -> list[Value]:
         return [one.value for group in (self.named, self._all_unnamed) for one in group]
@@ -75,89 +119,144 @@ class Members:
         """The cost of the whole. Undeclared keys that nobody asked for are used only if needed."""
         if not self._is_spellable:
             return NEVER
+        missing = sum(1 << i for i, one in enumerate(self.named) if not one.value.exists)
+        passed = missing | self._doomed | self._needing(missing)
+        if passed & self._required:
+            return NEVER
+        witnesses = len(self._spec.witnesses)
+        # A repeated key would be counted twice, or would overwrite a witness.
+        taken = NOTHING_SEEN if self._spec.least > 1 or witnesses else None
+        self.start = Progress(passed, self._required, 0, (1 << witnesses) - 1, taken)
         if self._is_shut:
-            self.unnamed = [one for one in self._all_unnamed if one.is_declared]
-            if (cost := self.cost(self.start)) < NEVER:
+            declared = [one for one in self._all_unnamed if one.is_declared]
+            if (cost := self._cost_with(declared)) < NEVER:
                 return cost
-        self.unnamed = self._all_unnamed
+        return self._cost_with(self._all_unnamed)
+
+    def _cost_with(self, unnamed: list[Unnamed]) -> int:
+        self.unnamed = [one for one in unnamed if one.value.exists]
+        marks = self._syntax.overhead
+        costs = [(len(one.text) + one.value.length, 1 << i) for i, one in enumerate(self.named)]
+        for one in self.unnamed if self._examples else ():
+            costs += [
+                (length + one.value.length, bits) for length, bits in self._examples[one.rule]
+            ]
+        self._tiers = Tiers((marks + cost, bits) for cost, bits in costs)
         return self.cost(self.start)
 
-    def named_options(self, progress: Progress) -> list[tuple[int, Progress]]:
-        """Each named key that may come next, by its index, and the progress after it."""
-        passed, count, unwitnessed, taken = progress
-        count = self._counted(count)
-        # In the declared order, no key may come before an earlier one that is required.
-        owed = self._required & ~passed & ((1 << self._ordered) - 1)
-        stop = (owed & -owed).bit_length() or self._ordered
-        first = (passed & ((1 << self._ordered) - 1)).bit_length()
-        options = [
-            (i, Progress(passed | (2 << i) - 1, count, unwitnessed, taken))
-            for i in range(first, stop)
-        ]
-        options += [
-            (i, Progress(passed | 1 << i, count, unwitnessed, taken))
-            for i in range(self._ordered, len(self.named))
-            if not passed >> i & 1
-        ]
-        return [(i, p) for i, p in options if self.named[i].value.exists and self.can_finish(p)]
+    def writable(self) -> set[str]:
+        """The named keys that some object has."""
+        start = self.start
+        is_full = self._spec.most == start.owed.bit_count()
+        bits = start.owed if is_full else self._all_named & ~start.passed
+        return {one.name for index, one in enumerate(self.named) if bits >> index & 1}
 
-    def after_unnamed(self, progress: Progress, one: Unnamed, text: bytes | None) -> Progress:
-        passed, count, unwitnessed, taken = progress
-        taken = taken if text is None else taken | {text}
-        return Progress(passed, self._counted(count), unwitnessed & ~one.witnessed, taken)
+    def allowed(self, progress: Progress) -> int:
+        """The named keys that may come next."""
+        owed, free = progress.owed, self._all_named & ~progress.passed
+        ordered, unordered = free & self._ordered, free & ~self._ordered
+        if first_owed := lowest_bit(owed & self._ordered):
+            ordered &= 2 * first_owed - 1
+        if self._needs:
+            return self._allowed_by_needs(progress, ordered | unordered)
+        if not self._is_counted:
+            return ordered | unordered
+        # The keys of each group fare alike, since only their number matters.
+        groups = filter(None, (ordered & owed, unordered & owed, unordered & ~owed))
+        allowed = sum(group for group in groups if self._may_take(progress, lowest_index(group)))
+        if optional := ordered & ~owed:  # The later it comes, the fewer keys are left.
+            stop = bisect_left(
+                range(optional.bit_length()),
+                True,
+                lo=lowest_index(optional),
+                key=lambda index: not self._may_take(progress, index),
+            )
+            allowed |= optional & (1 << stop) - 1
+        return allowed
+
+    def _allowed_by_needs(self, progress: Progress, allowed: int) -> int:
+        for index in indexes(allowed) if self._is_counted else self._needs:
+            if allowed >> index & 1 and not self._may_take(progress, index):
+                allowed &= ~(1 << index)
+        return allowed
+
+    def _may_take(self, progress: Progress, index: int) -> bool:
+        after = self.after_named(progress, index)
+        return not after.owed & after.passed and self.can_finish(after)
+
+    def _needing(self, keys: int) -> int:
+        if not (keys and self._needs):
+            return 0
+        burn(len(self._needs))
+        return sum(1 << index for index, needed in self._needs.items() if needed & keys)
+
+    def inevitable(self, progress: Progress) -> int | None:
+        """A key that must come, and that rules out no other by coming next."""
+        owed = progress.owed & ~self._ordered
+        return lowest_index(owed) if owed else None
+
+    def nearest(self, progress: Progress, among: int) -> int:
+        """The one of these named keys that leads to the shortest object."""
+        return lowest_index(among & progress.owed or self._tiers.cheapest_tier(among))
+
+    def after_named(self, progress: Progress, index: int) -> Progress:
+        passed, owed, size, unwitnessed, taken = progress
+        bit = 1 << index
+        skipped = (bit - 1) & ~passed if bit & self._ordered else 0
+        owed = (owed | self._needs.get(index, 0) & ~passed) & ~bit
+        passed |= bit | skipped | self._needing(skipped)
+        return Progress(passed, owed, self._counted(size), unwitnessed, taken)
+
+    def after_unnamed(self, progress: Progress, one: Unnamed, text: bytes) -> Progress | None:
+        """None for a key that is taken."""
+        passed, owed, size, unwitnessed, taken = progress
+        if taken is not None:
+            taken = taken.adding(facts.scalar_facts(text), self._context.cache)
+            if taken is None:
+                return None
+        if text != UNKNOWN:
+            passed |= self._example_bits.get(text, 0)
+        elif taken is not None and not unwitnessed and size < self._spec.least:
+            # The distance is then that by way of the shortest key.
+            passed |= lowest_bit(self._examples[one.rule].cheapest_tier(~passed))
+        return Progress(passed, owed, self._counted(size), unwitnessed & ~one.witnessed, taken)
+
+    def allowed_unnamed(self, progress: Progress) -> list[Unnamed]:
+        if not self._is_counted:
+            return self.unnamed
+        ways = ((one, self.after_unnamed(progress, one, UNKNOWN)) for one in self.unnamed)
+        return [one for one, after in ways if after and self.can_finish(after)]
 
     def may_close(self, progress: Progress) -> bool:
-        is_owed = self._required & ~progress.passed or progress.unwitnessed
-        return not is_owed and progress.size >= self._spec.least
+        return not (progress.owed or progress.unwitnessed) and progress.size >= self._spec.least
 
     def can_finish(self, progress: Progress) -> bool:
-        return not self.is_counted or self.cost(progress) < NEVER
+        return not self._is_counted or self.cost(progress) < NEVER
 
     def cost(self, progress: Progress) -> int:
         """The bytes of the members still needed, each with the comma before it."""
-        owed = self._required & ~progress.passed
-        costs = [self._named_cost(i) for i in range(owed.bit_length()) if owed >> i & 1]
-        if not self.is_counted:
-            return sum(costs)
-        spare = self._spare_keys(progress.taken)
+        cost = self._tiers.total(progress.owed)
+        if not self._is_counted:
+            return cost
+        free, size = ~(progress.passed | progress.owed), progress.size + progress.owed.bit_count()
         unwitnessed = progress.unwitnessed
         while unwitnessed:
-            useful = [one for one in spare if one[2] & unwitnessed]
-            if not useful:
+            ways = [
+                (-(one.witnessed & unwitnessed).bit_count(), length + one.value.length, index)
+                for index, one in enumerate(self.unnamed)
+                if one.witnessed & unwitnessed
+                and (length := self._examples[one.rule].cheapest(free, 1)) < NEVER
+            ]
+            if not ways:
                 return NEVER
-            cost, text, witnessed = max(useful, key=lambda one: (one[2] & unwitnessed).bit_count())
-            costs.append(cost)
-            spare = [one for one in spare if one[1] != text]
-            unwitnessed &= ~witnessed
-        if (missing := self._spec.least - progress.size - len(costs)) > 0:
-            closed = progress.passed | self._required
-            optional = [self._named_cost(i) for i in range(len(self.named)) if not closed >> i & 1]
-            optional += {text: cost for cost, text, _ in reversed(spare)}.values()
-            costs += sorted([*optional, *[NEVER] * missing])[:missing]
+            _, length, index = min(ways)
+            cost, size = cost + self._syntax.overhead + length, size + 1
+            free &= ~lowest_bit(self._examples[self.unnamed[index].rule].cheapest_tier(free))
+            unwitnessed &= ~self.unnamed[index].witnessed
+        if size < self._spec.least:
+            cost += self._tiers.cheapest(free, self._spec.least - size)
         most = self._spec.most
-        return NEVER if most is not None and progress.size + len(costs) > most else sum(costs)
+        return NEVER if most is not None and max(size, self._spec.least) > most else cost
 
-    def _counted(self, count: int) -> int:
-        return count + 1 if self._spec.most is not None else min(count + 1, self._spec.least)
-
-    def _named_cost(self, index: int) -> int:
-        return self._marks_length + len(self.named[index].text) + self.named[index].value.length
-
-    def _spare_keys(self, taken: frozenset[bytes]) -> list[tuple[int, bytes, int]]:
-        """Enough unnamed keys for any count, cheapest first: cost, text and what each witnesses."""
-        return sorted(
-            (self._marks_length + len(text) + one.value.length, text, one.witnessed)
-            for one in self.unnamed
-            if one.value.exists
-            for text in self._examples[one.rule]
-            if text not in taken
-        )
-
-    @cached_property
-    def _examples(self) -> dict[ExcludingRule, list[bytes]]:
-        most = self._spec.least + len(self._spec.witnesses)
-        return {one.rule: shortest_texts(one.rule.start, most) for one in self._all_unnamed}
-
-    @cached_property
-    def _marks_length(self) -> int:
-        return self._context.marks.next_key.min_length + self._context.marks.colon.min_length
+    def _counted(self, size: int) -> int:
+        return size + 1 if self._spec.most is not None else min(size + 1, self._spec.least)

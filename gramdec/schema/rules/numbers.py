@@ -15,9 +15,9 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
-from gramdec.pda.cache import SHARED
-from gramdec.pda.expression import lexical_rule
+from gramdec.cache import SHARED
 from gramdec.pda.rule import Moves, Rule
+from gramdec.pda.trees.expression import lexical_rule
 from gramdec.schema.shapes import Double, NumberSpec
 from gramdec.syntax.regex import read_regex
 from gramdec.syntax.source import Source

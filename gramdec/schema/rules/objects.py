@@ -1,140 +1,265 @@
-"""The rule for a JSON object. Its states carry which keys have come, so no order is enumerated."""
+"""The rule for an object. Its states carry which keys have come, so no order is enumerated."""
 
 from __future__ import annotations
 
-from functools import partial
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any
 
-from gramdec.pda.rule import END, Moves, Rule, State
-from gramdec.schema.rules.context import NEVER, Container, Context, Value
+from gramdec.pda.rule import END, Moves, State
+from gramdec.schema.rules.context import (
+    NEVER,
+    Calls,
+    Container,
+    Context,
+    KeySlot,
+    Part,
+    Scalar,
+    Slot,
+    Value,
+    always,
+)
 from gramdec.schema.rules.members import Members, Progress, Unnamed
-from gramdec.schema.rules.recorder import recorded_call
-from gramdec.schema.shapes import ObjectSpec
+from gramdec.schema.rules.object_syntax import ObjectSyntax
+from gramdec.schema.rules.recording.facts import NOTHING_SEEN, UNKNOWN
+from gramdec.schema.rules.recording.rivalled import Sequel
+from gramdec.schema.rules.recording.texts import scalar_calls
+from gramdec.schema.rules.shortest import shortest_texts
+from gramdec.schema.rules.tiers import indexes, lowest_index
+from gramdec.schema.shapes import ObjectSpec, Term
 
 # A state's key starts with one of these. A member is its index in `named`, or an `Unnamed`.
-_BRACE = 0  # ()
+_START = 0  # (whether no key may come twice)
 _BETWEEN = 1  # (progress, the member just read or None)
 _KEY = 2  # (progress)
-_NAME = 3  # (the named members that still fit and the progress after each, the bytes read)
-_COLON = 4  # (the progress after the member, the member)
-_VALUE = 5  # The same.
+_NAMES = 3  # (progress, as bits the several named keys that still fit, the bytes read)
+_NAME = 4  # (the progress after the member, the member, how many bytes were read)
+_COLON = 5  # (the progress after the member, the member)
+_VALUE = 6  # The same.
 
 Key = tuple[Any, ...]
-Options = tuple[tuple[int, Progress], ...]
-Calls = list[tuple[Rule[Any], State]]
 
 
 class ObjectRule(Container):
-    def __init__(self, spec: ObjectSpec, context: Context) -> None:
-        super().__init__((_BRACE,), context.cache)
-        self._marks = context.marks
-        self._members = Members(spec, context)
+    is_object = True
+
+    def __init__(
+        self,
+        spec: ObjectSpec,
+        syntax: ObjectSyntax,
+        value_of: Callable[[Term], Value],
+        context: Context,
+    ) -> None:
+        super().__init__((_START, False), context.cache)
+        self._syntax, self._context = syntax, context
+        self.members = Members(spec, syntax, value_of, context)
+        self._branches: dict[bytes, dict[int, int]] = {}
 
     def inner_values(self) -> list[Value]:
-        return self._members.values()
+        return self.members.values()
 
     def measure(self) -> int:
-        return 1 + self._to_close(self._members.measure(), is_first=True)
+        return self.length_with(self.members.measure())
+
+    def forget(self) -> None:
+        super().forget()
+        self._branches = {}
 
     def expand(self, key: Key) -> Moves:
-        kind = key[0]
+        if key[0] == _VALUE:
+            after = self.state((_BETWEEN, key[1], key[2]))
+            return Moves({}, [(rule, after) for rule in self._value(key[2]).rules])
+        moves = self._marks_and_names(key)
+        return Moves(moves.edges, self._unnamed_calls(key[1])) if key[0] == _KEY else moves
+
+    def _marks_and_names(self, key: Key) -> Moves:
+        kind, members = key[0], self.members
         if kind == _NAME:
-            return Moves(self._name_edges(key[1], key[2]))
+            _, progress, index, depth = key
+            return Moves({members.named[index].text[depth]: self._name(progress, index, depth + 1)})
+        if kind == _NAMES:
+            return Moves(self._name_edges(*key[1:]))
         if kind == _BETWEEN:
             return Moves({}, self._between(key[1], is_first=key[2] is None))
         if kind == _KEY:
-            options = tuple(self._members.named_options(key[1]))
-            return Moves(self._name_edges(options, 0), self._unnamed_calls(key[1]))
+            return Moves(self._name_edges(key[1], members.allowed(key[1]), b""))
         if kind == _COLON:
-            return Moves({}, [(self._marks.colon, self.state((_VALUE, key[1], key[2])))])
-        if kind == _VALUE:
-            after = self.state((_BETWEEN, key[1], key[2]))
-            return Moves({}, [(rule, after) for rule in self._value(key[2]).rules])
-        return Moves({ord("{"): self.state((_BETWEEN, self._members.start, None))})
+            return Moves({}, [(self._syntax.colon, self.state((_VALUE, key[1], key[2])))])
+        first = self.first_progress if key[1] else members.start
+        if self._syntax.has_brace:
+            return Moves({ord("{"): self.state((_BETWEEN, first, None))})
+        return Moves({}, self._between(first, is_first=True))
 
     def _between(self, progress: Progress, is_first: bool) -> Calls:
+        syntax = self._syntax
         calls: Calls = []
         before_key = self.state((_KEY, progress))
         moves = before_key.moves or before_key.expand()
         if moves.edges or moves.calls:
-            calls.append((self._marks.first_key if is_first else self._marks.next_key, before_key))
-        if self._members.may_close(progress):
-            calls.append((self._marks.close_object, END))
+            calls.append((syntax.first_key if is_first else syntax.next_key, before_key))
+        if self.members.may_close(progress):
+            calls.append((syntax.empty if is_first else syntax.close, END))
         return calls
 
-    def _name_edges(self, options: Options, depth: int) -> dict[int, State]:
-        named = self._members.named
-        if len(options) == 1 and depth + 1 < len(text := named[options[0][0]].text):
-            return {text[depth]: self.state((_NAME, options, depth + 1))}
-        groups: dict[int, list[tuple[int, Progress]]] = {}
-        for option in options:
-            groups.setdefault(named[option[0]].text[depth], []).append(option)
+    def _name_edges(self, progress: Progress, fitting: int, read: bytes) -> dict[int, State]:
         edges = {}
-        for byte, group in groups.items():
-            index, progress = group[0]
-            is_whole = len(named[index].text) == depth + 1
-            key = (_COLON, progress, index) if is_whole else (_NAME, tuple(group), depth + 1)
-            edges[byte] = self.state(key)
+        for byte, bits in self._names_after(read).items() if fitting else ():
+            if (bits := bits & fitting) & bits - 1:
+                edges[byte] = self.state((_NAMES, progress, bits, read + bytes([byte])))
+            elif bits:
+                index = lowest_index(bits)
+                after = self.members.after_named(progress, index)
+                edges[byte] = self._name(after, index, len(read) + 1)
+        self.cache.charge(self, len(edges) * (150 + len(self.members.named) // 5))
         return edges
 
+    def _name(self, progress: Progress, index: int, depth: int) -> State:
+        is_whole = depth == len(self.members.named[index].text)
+        return self.state(
+            (_COLON, progress, index) if is_whole else (_NAME, progress, index, depth)
+        )
+
+    def _names_after(self, read: bytes) -> dict[int, int]:
+        """The named keys that begin so, by their next byte."""
+        branches = self._branches.get(read)
+        if branches is None:
+            branches, texts = defaultdict(int), self._sorted_names
+            for place in range(bisect_left(texts, (read, 0)), len(texts)):
+                text, index = texts[place]
+                if not text.startswith(read):
+                    break
+                branches[text[len(read)]] |= 1 << index
+            self._branches[read] = branches
+            self.cache.charge(self, 300 + len(branches) * (60 + len(texts) // 8))
+        return branches
+
+    @cached_property
+    def _sorted_names(self) -> list[tuple[bytes, int]]:
+        return sorted((one.text, index) for index, one in enumerate(self.members.named))
+
     def _unnamed_calls(self, progress: Progress) -> Calls:
-        members = self._members
         calls: Calls = []
-        for one in members.unnamed:
-            if not (
-                one.value.exists and members.can_finish(members.after_unnamed(progress, one, None))
-            ):
-                continue
-            then = partial(self._after_unnamed_key, progress, one)
-            if members.records_keys:
-                calls += recorded_call(one.rule.start, progress.taken, then, True, self.cache)
-            else:
-                calls.append((one.rule, then(None)))
+        if progress.taken is not None:
+            for slot in self._key_slots(progress):
+                calls += scalar_calls(slot.scalar, slot.taken, Sequel(slot.then), self._context)
+            return calls
+        for one in self.members.allowed_unnamed(progress):
+            if after := self._after_key(progress, one, UNKNOWN):
+                calls.append((one.rule, after))
         return calls
 
-    def _after_unnamed_key(self, progress: Progress, one: Unnamed, text: bytes | None) -> State:
-        return self.state((_COLON, self._members.after_unnamed(progress, one, text), one))
+    def _key_slots(self, progress: Progress) -> list[KeySlot]:
+        taken = progress.taken.rivals if progress.taken else ()
+        return [
+            KeySlot(
+                Scalar(one.rule.start, self._syntax.key_closing),
+                partial(self._after_key, progress, one),
+                taken,
+            )
+            for one in self.members.allowed_unnamed(progress)
+        ]
+
+    def _after_key(self, progress: Progress, one: Unnamed, text: bytes) -> State | None:
+        after = self.members.after_unnamed(progress, one, text)
+        return after and self.state((_COLON, after, one))
 
     def _value(self, member: int | Unnamed) -> Value:
-        return (self._members.named[member] if isinstance(member, int) else member).value
-
-    def _to_close(self, cost: int, is_first: bool = False) -> int:
-        no_comma = self._marks.next_key.min_length - self._marks.first_key.min_length
-        return cost + 1 - (no_comma if is_first and cost else 0)
+        return (self.members.named[member] if isinstance(member, int) else member).value
 
     def distance(self, key: Key) -> int:
-        members, kind = self._members, key[0]
-        if kind == _BRACE:
+        members, kind = self.members, key[0]
+        if kind == _START:
             return self.length
         if kind == _BETWEEN:
-            return self._to_close(members.cost(key[1]), is_first=key[2] is None)
+            cost = members.cost(key[1])
+            if key[2] is None:
+                return self.length_with(cost) - self._syntax.has_brace
+            return cost + self._syntax.close.min_length
         if kind == _NAME:
-            depth: int = key[2]
-            return min(
-                len(members.named[i].text) - depth + self.state((_COLON, progress, i)).distance
-                for i, progress in key[1]
-            )
+            left: int = len(members.named[key[2]].text) - key[3]
+            return left + self.state((_COLON, key[1], key[2])).distance
+        if kind == _NAMES:
+            return self._by_nearest_name(key[1], key[2]) - len(key[3])
         if kind == _KEY:
-            state = self.state(key)
-            edges, calls, _, _ = state.moves or state.expand()
-            ways = [1 + target.distance for target in edges.values()]
-            return min([*ways, *(r.min_length + after.distance for r, after in calls), NEVER])
-        colon = self._marks.colon.min_length if kind == _COLON else 0
+            state, allowed = self.state(key), members.allowed(key[1])
+            calls = (state.moves or state.expand()).calls
+            ways = [rule.min_length + after.distance for rule, after in calls]
+            return min([*ways, self._by_nearest_name(key[1], allowed) if allowed else NEVER])
+        colon = self._syntax.colon.min_length if kind == _COLON else 0
         return colon + self._value(key[2]).length + self.state((_BETWEEN, *key[1:])).distance
+
+    def _by_nearest_name(self, progress: Progress, among: int) -> int:
+        index = self.members.nearest(progress, among)
+        colon = self.state((_COLON, self.members.after_named(progress, index), index))
+        return len(self.members.named[index].text) + colon.distance
 
     def names(self, key: Key) -> tuple[str, ...]:
         member = key[2] if key[0] in (_BETWEEN, _COLON, _VALUE) else None
         if member is None:
             return ("object",)
-        return ("." + (self._members.named[member].name if isinstance(member, int) else "*"),)
+        return ("." + (self.members.named[member].name if isinstance(member, int) else "*"),)
 
     def likely_byte(self, key: Key) -> int | None:
         """Models mostly write every declared key, in the declared order."""
-        if key[0] == _NAME:
-            return int(self._members.named[key[1][0][0]].text[key[2]])
-        options = self._members.named_options(key[1]) if key[0] in (_KEY, _BETWEEN) else None
-        if key[0] == _KEY:
-            return self._members.named[options[0][0]].text[0] if options else None
-        if key[0] == _BETWEEN:
-            return ord("}" if not options else '"' if key[2] is None else ",")
+        kind, named = key[0], self.members.named
+        if kind == _NAME:
+            return int(named[key[2]].text[key[3]])
+        if kind == _NAMES:
+            return named[lowest_index(key[2])].text[len(key[3])]
+        if kind == _KEY:
+            allowed = self.members.allowed(key[1])
+            return named[lowest_index(allowed)].text[0] if allowed else None
+        if kind == _BETWEEN and self._syntax.has_brace:
+            if not self.members.allowed(key[1]):
+                return ord("}")
+            return self._syntax.key_opening if key[2] is None else ord(",")
         return None
+
+    @property
+    def first_progress(self) -> Progress:
+        return self.members.start._replace(taken=NOTHING_SEEN)
+
+    @property
+    def start_without_repeats(self) -> State:
+        return self.state((_START, True))
+
+    def cost(self, progress: Progress) -> int:
+        return self.members.cost(progress)
+
+    def length_with(self, cost: int) -> int:
+        syntax = self._syntax
+        if not cost:
+            return syntax.has_brace + syntax.empty.min_length
+        no_comma = syntax.next_key.min_length - syntax.first_key.min_length
+        return syntax.has_brace + cost - no_comma + syntax.close.min_length
+
+    def may_close(self, progress: Progress) -> bool:
+        return self.members.may_close(progress)
+
+    def parts(self, progress: Progress, most: int) -> Iterator[Part]:
+        members, inevitable = self.members, self.members.inevitable(progress)
+        for index in indexes(members.allowed(progress)) if inevitable is None else [inevitable]:
+            _, text, value = members.named[index]
+            yield self._part(text, value, members.after_named(progress, index))
+        for one in members.allowed_unnamed(progress) if inevitable is None else ():
+            for text in shortest_texts(one.rule.start, most + members.examples_needed):
+                if after := members.after_unnamed(progress, one, text):
+                    yield self._part(text, one.value, after)
+
+    def _part(self, key: bytes, value: Value, after: Progress) -> Part:
+        return Part(key, self._syntax.overhead + len(key), value, self.cost(after), always(after))
+
+    def outline(self, key: Key) -> tuple[Moves, Sequence[Slot | KeySlot]]:
+        if key[0] != _VALUE:
+            return self._marks_and_names(key), self._key_slots(key[1]) if key[0] == _KEY else ()
+        after = self.state((_BETWEEN, key[1], key[2]))
+        text = self.members.named[key[2]].text if isinstance(key[2], int) else None
+        return Moves({}), [Slot(self._value(key[2]), always(after), key=text)]
+
+    def inevitable_member(self, key: Key) -> State | None:
+        index = self.members.inevitable(key[1]) if key[0] == _KEY else None
+        if index is None:
+            return None
+        return self.state((_COLON, self.members.after_named(key[1], index), index))

@@ -1,0 +1,189 @@
+"""JSON values as sets of facts, so that equal values are equal whatever their spacing or key order.
+
+A fact is a path and what is there: a scalar's canonical text, or a container's size. The facts of
+the values seen so far form a trie. A value that is being written has as *rivals* those of them that
+it could still turn out to equal.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from hashlib import blake2b
+from sys import getsizeof
+
+from gramdec.cache import Cache
+
+# Bytes that UTF-8 never holds. A text or a step of a path ends with STOP.
+STOP, _END_OF_FACT = b"\xfd", b"\xfe"
+# Stands for a text that is unlike any other, where it does not matter which.
+UNKNOWN = b"\xfc"
+
+
+def scalar_facts(text: bytes) -> bytes:
+    return text + STOP + _END_OF_FACT
+
+
+def size_facts(is_object: bool, size: int) -> bytes:
+    return scalar_facts(b"%c%d" % (b"]}"[is_object], size))
+
+
+def step_to(key: bytes | None, index: int) -> bytes:
+    """The step of a path that leads to an object's member or, without a key, to an array's item."""
+    return (b"[%d" % index if key is None else b"{" + key) + STOP
+
+
+def under(step: bytes, facts: bytes) -> bytes:
+    """A member's facts as facts of its container."""
+    return b"".join(step + fact + _END_OF_FACT for fact in _each(facts))
+
+
+def in_order(facts: bytes) -> bytes:
+    """The same bytes for all equal values."""
+    return _END_OF_FACT.join(sorted(_each(facts))) + _END_OF_FACT
+
+
+def _each(facts: bytes) -> list[bytes]:
+    return facts.split(_END_OF_FACT)[:-1]
+
+
+class Node:
+    """An immutable trie. `holders` has a bit for each value with a fact through this node."""
+
+    __slots__ = ("_children", "_tail", "holders")
+
+    def __init__(
+        self, holders: int, children: dict[int, Node] | None, tail: tuple[bytes, int] = (b"", 0)
+    ) -> None:
+        """Without `children`, one fact goes on alone: `tail` is its text and the offset reached."""
+        self.holders, self._children, self._tail = holders, children, tail
+
+    @property
+    def children(self) -> dict[int, Node]:
+        if self._children is None:
+            text, offset = self._tail
+            rest = text[offset : offset + 1]
+            self._children = {byte: Node(self.holders, None, (text, offset + 1)) for byte in rest}
+        return self._children
+
+    def find(self, data: bytes) -> Node | None:
+        node: Node | None = self
+        for byte in data:
+            if node is None:
+                break
+            node = node.children.get(byte)
+        return node
+
+
+# For each array or object that compares the value: a place in its trie, and the rivals as bits.
+Rivals = tuple[tuple[Node, int], ...]
+
+
+def after(rivals: Rivals, data: bytes) -> Rivals:
+    """Those with a fact that goes on with these bytes, and the place after them."""
+    found = ((node.find(data), bits) for node, bits in rivals)
+    return tuple(
+        (node, bits & node.holders) for node, bits in found if node and bits & node.holders
+    )
+
+
+def next_bytes(rivals: Rivals) -> Iterator[int]:
+    for node, bits in rivals:
+        yield from (byte for byte, child in node.children.items() if child.holders & bits)
+
+
+def holding(rivals: Rivals, *starts: bytes) -> Rivals:
+    """Those with a fact that begins with each of these, at the same place as before."""
+    kept = []
+    for node, bits in rivals:
+        for start in starts:
+            found = node.find(start)
+            bits &= found.holders if found else 0
+            if not bits:
+                break
+        else:
+            kept.append((node, bits))
+    return tuple(kept)
+
+
+def agreeing(rivals: Rivals, facts: bytes) -> Rivals:
+    # A container's size comes last, and tells the most.
+    return holding(rivals, *reversed(_each(facts))) if rivals else ()
+
+
+class Seen:
+    """An immutable set of values. Adding one costs its own size, and comparing two sets nothing."""
+
+    __slots__ = ("_cache", "_digest", "_trie")
+
+    def __init__(self, root: Node, newest: bytes, digest: bytes, cache: Cache | None) -> None:
+        # Most sets are only a way that an item might end, so the newest joins the trie when asked.
+        self._trie, self._digest, self._cache = (root, newest), digest, cache
+
+    def __hash__(self) -> int:
+        return hash(self._digest)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Seen) and self._digest == other._digest
+
+    @property
+    def rivals(self) -> Rivals:
+        root = self._root()
+        return ((root, root.holders),) if root.holders else ()
+
+    def adding(self, facts: bytes, cache: Cache) -> Seen | None:
+        """None if the value is there already."""
+        if UNKNOWN in facts:
+            return self
+        if agreeing(self.rivals, facts):
+            return None
+        cache.charge(_GOES_WITH_STATES, 300 + len(facts))
+        digest = blake2b(self._digest + facts, digest_size=24).digest()
+        return Seen(self._root(), facts, digest, cache)
+
+    def _root(self) -> Node:
+        root, newest = self._trie
+        if newest and self._cache:
+            each = _each(newest)
+            # A value of one fact needs no bit of its own to tell which facts belong together.
+            bit = 1 << max(root.holders.bit_length(), 1) if len(each) > 1 else 1
+            root, size = _with_facts(root, each, bit)
+            self._trie = root, b""
+            self._cache.charge(_GOES_WITH_STATES, size)
+        return root
+
+
+NOTHING_SEEN = Seen(Node(0, {}), b"", bytes(24), None)
+
+
+class _GoesWithStates:
+    """The holder of what only states hold."""
+
+    def forget(self) -> None:
+        pass
+
+
+_GOES_WITH_STATES = _GoesWithStates()
+
+
+def _with_facts(root: Node, facts: list[bytes], bit: int) -> tuple[Node, int]:
+    """A new trie that shares all but these paths with the old, and the bytes that it adds."""
+    copies: set[Node] = set()
+    # Along a chain, one large integer serves every node.
+    joined: dict[int, int] = {}
+
+    def copy_of(node: Node) -> Node:
+        if node not in copies:
+            holders = joined.setdefault(node.holders, node.holders | bit)
+            copies.add(node := Node(holders, dict(node.children)))
+        return node
+
+    root = copy_of(root)
+    for fact in facts:
+        node = root
+        for offset, byte in enumerate(fact, 1):
+            if byte not in node.children:
+                node.children[byte] = Node(bit, None, (fact, offset))
+                break
+            node.children[byte] = node = copy_of(node.children[byte])
+    size = sum(64 + getsizeof(node.children) for node in copies)
+    return root, size + sum(170 + len(fact) for fact in facts) + len(joined) * getsizeof(bit)

@@ -1,0 +1,136 @@
+"""Reads one scalar or key and remembers its text.
+
+A text is either unseen, and then nothing depends on it until the next is read, or a rival's own.
+The two are separate rules, so that the first keeps the scalar's token tables.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, KeysView, Mapping
+from functools import cached_property
+
+from gramdec.cache import Cache
+from gramdec.pda.rule import TAIL, Moves, Rule, StandIn, State
+from gramdec.schema.rules.context import Calls, Context, Scalar
+from gramdec.schema.rules.recording import facts
+from gramdec.schema.rules.recording.facts import STOP, UNKNOWN, Rivals
+from gramdec.schema.rules.recording.rivalled import RivalledRule, Sequel
+from gramdec.schema.rules.shortest import shortest_texts
+
+Key = tuple[State, bytes]
+RivalledKey = tuple[State, bytes, Rivals]
+
+
+def scalar_calls(scalar: Scalar, taken: Rivals, sequel: Sequel, context: Context) -> Calls:
+    """They read any text but the `taken`. Some may lead into a corner if there are rivals."""
+    calls: Calls = []
+    if unseen := context.unseen.without(scalar.start, taken + sequel.rivals):
+        calls.append((_Recorder(unseen, scalar.closing, sequel, context.cache), TAIL))
+    if sequel.rivals:
+        calls.append((_RivalText(scalar.start, sequel, context), TAIL))
+    return calls
+
+
+def _after_any_text(sequel: Sequel) -> State:
+    after = sequel.then(UNKNOWN)
+    assert after
+    return after
+
+
+def _calls_of(state: State | None) -> Calls:
+    return list((state.moves or state.expand()).calls) if state else []
+
+
+class _Recorder(Rule[Key]):
+    nullable = False
+
+    def __init__(self, start: State, closing: bytes | None, sequel: Sequel, cache: Cache) -> None:
+        super().__init__((start, b""), cache)
+        self._closing, self._sequel = closing, sequel
+        cache.charge(self, 1200)
+
+    def expand(self, key: Key) -> Moves:
+        inner, text = key
+        edges, _, final, _ = inner.moves or inner.expand()
+        self.cache.charge(self, len(text))
+        calls = _calls_of(self._sequel.then(text)) if final else ()
+        return Moves(_RecordedEdges(self, edges, text), calls)
+
+    def distance(self, key: Key) -> int:
+        return key[0].distance + self._afterwards.distance
+
+    def names(self, key: Key) -> tuple[str, ...]:
+        return self._sequel.names + key[0].rule.names(key[0].key)
+
+    def stand_in(self, key: Key) -> StandIn | None:
+        # A second string begins only at a second quote, and then this one's text can matter.
+        if self._closing and self._is_plentiful:
+            return StandIn(key[0], self._afterwards, self._closing)
+        return None
+
+    @cached_property
+    def _afterwards(self) -> State:
+        return _after_any_text(self._sequel)
+
+    @cached_property
+    def _is_plentiful(self) -> bool:
+        """Otherwise what may follow depends on which text is taken."""
+        return len(shortest_texts(self.start.key[0], 3)) == 3
+
+
+class _RecordedEdges(Mapping[int, State]):
+    """Each byte leads to a state of its own, so each is made only when it is taken."""
+
+    def __init__(self, rule: _Recorder, edges: Mapping[int, State], text: bytes) -> None:
+        self._rule, self._edges, self._text = rule, edges, text
+
+    def __getitem__(self, byte: int) -> State:
+        return self._rule.state((self._edges[byte], self._text + bytes([byte])))
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._edges)
+
+    def __len__(self) -> int:
+        return len(self._edges)
+
+    def keys(self) -> KeysView[int]:
+        return self._edges.keys()
+
+
+class _RivalText(RivalledRule[RivalledKey]):
+    def __init__(self, start: State, sequel: Sequel, context: Context) -> None:
+        super().__init__((start, b"", sequel.rivals), context.verdicts, context.cache)
+        self._sequel = sequel
+        self.cache.charge(self, 1000)
+
+    def tentative_moves(self, key: RivalledKey) -> Moves:
+        return Moves(self._edges(key), _calls_of(self._ending(key)))
+
+    def ways_to_search(self, key: RivalledKey) -> list[State]:
+        ending = self._ending(key)
+        return [*self._edges(key).values(), *([ending] if ending else [])]
+
+    def signature(self, key: RivalledKey) -> Hashable:
+        return self._sequel.place, key[0], key[2]
+
+    def distance(self, key: RivalledKey) -> int:
+        return key[0].distance + _after_any_text(self._sequel).distance
+
+    def names(self, key: RivalledKey) -> tuple[str, ...]:
+        return self._sequel.names + key[0].rule.names(key[0].key)
+
+    def _edges(self, key: RivalledKey) -> dict[int, State]:
+        inner, text, rivals = key
+        edges = (inner.moves or inner.expand()).edges
+        found = {
+            byte: self.state((target, text + bytes([byte]), facts.after(rivals, bytes([byte]))))
+            for byte in facts.next_bytes(rivals)
+            if (target := edges.get(byte))
+        }
+        self.cache.charge(self, (400 + len(text)) * len(found))
+        return found
+
+    def _ending(self, key: RivalledKey) -> State | None:
+        inner, text, rivals = key
+        is_whole = (inner.moves or inner.expand()).final and facts.after(rivals, STOP)
+        return self._sequel.then(text) if is_whole else None

@@ -1,0 +1,98 @@
+"""A scalar's texts less those seen before, at a cost that does not grow with their number."""
+
+from __future__ import annotations
+
+from gramdec.cache import Cache
+from gramdec.fuel import burn
+from gramdec.pda.rule import END, Likeness, Moves, Rule, State
+from gramdec.schema.rules.recording import facts
+from gramdec.schema.rules.recording.facts import STOP, Rivals
+
+Key = tuple[State, Rivals]
+
+
+class UnseenRule(Rule[Key]):
+    """One serves a whole schema, so what is known of a trie outlasts additions elsewhere in it.
+
+    Once a text has left the trie, its state is the scalar's own, tables and all.
+    """
+
+    lexical = True
+
+    def __init__(self, cache: Cache) -> None:
+        super().__init__((END, ()), cache)
+        self._distances: dict[Key, int | None] = {}
+
+    def without(self, base: State, rivals: Rivals) -> State | None:
+        """The state that reads the texts of `base` which no rival has, if there are any."""
+        if not rivals:
+            return base
+        edges = (base.moves or base.expand()).edges
+        has_spare_byte = len(edges) > sum(len(node.children) for node, _ in rivals)
+        if has_spare_byte or self._nearest((base, rivals)) is not None:
+            return self.state((base, rivals))
+        return None
+
+    def expand(self, key: Key) -> Moves:
+        base, rivals = key
+        moves = base.moves or base.expand()
+        edges = dict(moves.edges)
+        for byte, inner in _shared_ways(key).items():
+            if target := self.without(*inner):
+                edges[byte] = target
+            else:
+                del edges[byte]
+        return Moves(edges, (), moves.final and not facts.after(rivals, STOP))
+
+    def distance(self, key: Key) -> int:
+        return self._nearest(key) or 0
+
+    def names(self, key: Key) -> tuple[str, ...]:
+        return key[0].rule.names(key[0].key)
+
+    def likeness(self, key: Key, horizon: int) -> Likeness:
+        refused, todo = [], [(b"", key)]
+        for text, place in todo:
+            burn(10)
+            for byte, inner in _shared_ways(place).items():
+                longer = text + bytes([byte])
+                if self.without(*inner) is None:
+                    refused.append(longer)
+                elif len(longer) < horizon:
+                    todo.append((longer, inner))
+        return Likeness(key[0], without=refused)
+
+    def forget(self) -> None:
+        super().forget()
+        self._distances = {}
+
+    def _nearest(self, start: Key) -> int | None:
+        """The length of the shortest unseen text. Without recursion, as texts can be long."""
+        known, todo = self._distances, [start]
+        while start not in known:
+            base, rivals = key = todo[-1]
+            moves, shared = base.moves or base.expand(), _shared_ways(key)
+            spare = {target for byte, target in moves.edges.items() if byte not in shared}
+            lengths = [1 + target.distance for target in spare]
+            lengths += [0] * (moves.final and not facts.after(rivals, STOP))
+            best = min(lengths, default=None)
+            hopeful = [k for k in shared.values() if best is None or 1 + k[0].distance < best]
+            if unknown := [inner for inner in hopeful if inner not in known]:
+                todo += unknown
+                continue
+            lengths += [1 + length for inner in hopeful if (length := known[inner]) is not None]
+            known[todo.pop()] = min(lengths, default=None)
+            self.cache.charge(self, 250)
+            burn(len(moves.edges) // 4 + 3 * len(shared))
+        return known[start]
+
+
+def _shared_ways(key: Key) -> dict[int, Key]:
+    """The bytes that both the scalar and some rival go on with."""
+    base, rivals = key
+    edges = (base.moves or base.expand()).edges
+    return {
+        byte: (target, facts.after(rivals, bytes([byte])))
+        for byte in facts.next_bytes(rivals)
+        if (target := edges.get(byte))
+    }

@@ -1,0 +1,29 @@
+"""The shortest texts of a scalar or a key."""
+
+import heapq
+from collections import defaultdict
+from itertools import count
+
+from gramdec.fuel import burn
+from gramdec.pda.rule import State
+
+
+def shortest_texts(start: State, most: int) -> list[bytes]:
+    """Up to `most` of the texts that a state without calls accepts."""
+    texts: list[bytes] = []
+    serials = count()
+    frontier = [(start.distance, 0, next(serials), b"", start)]
+    while frontier and len(texts) < most:
+        *_, text, state = heapq.heappop(frontier)
+        edges, _, final, _ = state.moves or state.expand()
+        texts += [text] * final
+        burn(len(edges))
+        alike: dict[State, int] = defaultdict(int)
+        for byte, target in edges.items():
+            alike[target] += 1
+            if alike[target] > most:  # Each of the others gives a text as short.
+                continue
+            length = len(text) + 1
+            entry = (length + target.distance, -length, next(serials), text + bytes([byte]), target)
+            heapq.heappush(frontier, entry)
+    return texts
