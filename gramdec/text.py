@@ -13,13 +13,17 @@ _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udff
 encoding_of = json.detect_encoding
 
 
-def decoded(data: bytes) -> tuple[str, bool]:
-    """The text with Unix line ends, as far as it is Unicode, and whether that is all of it."""
-    encoding = encoding_of(data)
+def decoded(data: bytes, encoding: str | None = None) -> tuple[str, bool]:
+    """The text with Unix line ends, up to any byte that does not decode, and whether that is all.
+
+    An `encoding` that Python lacks raises `LookupError`.
+    """
+    encoding = encoding or encoding_of(data)
     try:
-        return unix_lines(data.decode(encoding)), True
+        text, is_whole = data.decode(encoding), True
     except UnicodeDecodeError as error:
-        return unix_lines(error.object[: error.start].decode(encoding, errors="replace")), False
+        text, is_whole = error.object[: error.start].decode(encoding, errors="replace"), False
+    return unix_lines(text.removeprefix("\ufeff")), is_whole
 
 
 def unix_lines(text: str) -> str:
