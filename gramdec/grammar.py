@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from gramdec.cache import Cache, collect_garbage_less_often
 from gramdec.errors import GramdecError, GrammarError, GrammarWarning
@@ -29,9 +29,12 @@ from gramdec.syntax.source import Source
 from gramdec.values.bare import Bare
 
 if TYPE_CHECKING:
+    from lark import Tree
+
     from gramdec.masks.masker import Masker
     from gramdec.masks.matcher import Matcher
     from gramdec.masks.vocabulary import Vocabulary
+    from gramdec.values.trees.parse import TreeParser
 
 
 class Grammar:
@@ -135,6 +138,10 @@ class Grammar:
         """How far the text fits, inside which rules, and what was expected there."""
         return judge(self._parser, text)
 
+    def parse(self, text: str) -> Tree[Any]:
+        """A sentence's tree: for a Lark grammar Lark's own, otherwise a node for each rule."""
+        return cast("Tree[Any]", self._tree_parser.parse(text))
+
     def sample(self, seed: int | None = None) -> str:
         """A random sentence of modest length."""
         return sample(self._parser, seed).decode(errors="replace")
@@ -148,6 +155,12 @@ class Grammar:
     @cached_property
     def _parser(self) -> Parser:
         return Parser(self._automaton)
+
+    @cached_property
+    def _tree_parser(self) -> TreeParser:
+        from gramdec.values.trees.parse import TreeParser
+
+        return TreeParser(self._automaton, self._parser)
 
 
 def automaton_of(grammar: Grammar) -> Automaton:

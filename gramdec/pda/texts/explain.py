@@ -1,6 +1,7 @@
 """A position in the user's terms: the open rules, what may come next, and a verdict on a text."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
@@ -37,18 +38,21 @@ def encoded(text: str | bytes) -> bytes:
 
 
 def read_text(parser: Parser, data: bytes) -> tuple[Position, int]:
-    """The farthest position that a text reaches from the start, and the bytes that it took.
+    """The farthest position that a text reaches from the start, and the bytes that it took."""
+    if not parser.labels:
+        return parser.feed(parser.start, data)
+    return deque(positions_along(parser, data.partition(bytes([OPEN]))[0]), maxlen=1)[0]
+
+
+def positions_along(parser: Parser, data: bytes, start: int = 0) -> Iterator[tuple[Position, int]]:
+    """Each position that the text from `start` on reaches, with its offset.
 
     A token's name is read both as that token and as text. With no tokenizer to ask, "any token
     but these" is any text that is not empty.
     """
-    if not parser.labels:
-        return parser.feed(parser.start, data)
-    data = data.partition(bytes([OPEN]))[0]
-    arrivals: dict[int, list[Position]] = defaultdict(list, {0: [parser.start]})
+    arrivals: dict[int, list[Position]] = defaultdict(list, {start: [parser.start]})
     after_any_text = DEAD
-    farthest = parser.start, 0
-    for offset in range(len(data) + 1):
+    for offset in range(start, len(data) + 1):
         arrived = arrivals.pop(offset, [])
         is_between_characters = offset == len(data) or not 0x80 <= data[offset] < 0xC0
         position = parser.union([*arrived, after_any_text] if is_between_characters else arrived)
@@ -56,7 +60,7 @@ def read_text(parser: Parser, data: bytes) -> tuple[Position, int]:
             if not arrivals and after_any_text is DEAD:
                 break
             continue
-        farthest = position, offset
+        yield position, offset
         if offset < len(data):
             arrivals[offset + 1].append(parser.step(position, data[offset]))
         for label, after in parser.after_labels(position, parser.labels).items():
@@ -64,7 +68,6 @@ def read_text(parser: Parser, data: bytes) -> tuple[Position, int]:
                 after_any_text = parser.union([after_any_text, after])
             elif end := spelling_end(parser.labels[label], data, offset):
                 arrivals[end].append(after)
-    return farthest
 
 
 def judge(parser: Parser, text: str | bytes) -> Verdict:
