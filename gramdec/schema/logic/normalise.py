@@ -228,7 +228,9 @@ class Normaliser:
 
     def _join_branches(self, place: Subschema, keyword: str, cases: list[Shape]) -> Shape:
         for index, case in enumerate(cases):
-            self.branches[place.at(keyword, index)] = place, keyword, case
+            branch = place.at(keyword, index)
+            if branch.parent is place.at(keyword):  # Not one of a made-up `anyOf`.
+                self.branches[branch] = place, keyword, case
         return self.algebra.join(cases)
 
     def _not(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:

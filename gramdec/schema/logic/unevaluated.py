@@ -2,6 +2,7 @@
 
 What counts as evaluated depends on which branches pass, so there is a case for each way that they
 can. A value that fits several cases gains nothing from the poorer ones, which keeps this exact.
+Under a negation it would gain, so there the cases exclude each other.
 """
 
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from gramdec import limits
 from gramdec.schema.logic import keywords
 from gramdec.schema.logic.algebra import ExplosionError
 from gramdec.schema.logic.applicable import REFERENCES, active_keywords
-from gramdec.schema.logic.keywords import branches_of, given, only, refusal, term
+from gramdec.schema.logic.keywords import branches_of, given, only, term
 from gramdec.schema.read.document import Subschema
 from gramdec.schema.shapes import (
     ANYTHING,
@@ -33,6 +34,7 @@ class _Case:
     names: frozenset[str] = frozenset()
     patterns: frozenset[str] = frozenset()
     items: int = 0
+    contains: frozenset[Subschema] = frozenset()
     is_whole: bool = False
 
     def __or__(self, other: "_Case") -> "_Case":
@@ -41,22 +43,22 @@ class _Case:
             self.names | other.names,
             self.patterns | other.patterns,
             max(self.items, other.items),
+            self.contains | other.contains,
             self.is_whole or other.is_whole,
         )
 
 
 def unevaluated_cases(place: Subschema, keyword: str, verdict: bool) -> list[tuple[Term, Shape]]:
     """The values on which the keyword gives this verdict: those of any one condition and shape."""
-    cases = _Survey(place, keyword).cases(place)
-    if not verdict and len(cases) > 1:
-        raise refusal(place, keyword, "under a negation, when branches decide what is evaluated")
-    value = term(place.at(keyword), verdict)
-    return [(case.condition, _shape(case, keyword, value, verdict)) for case in cases]
+    cases = _Evaluation(place, keyword, verdict).cases(place)
+    return [(case.condition, _shape(case, place, keyword, verdict)) for case in cases]
 
 
-def _shape(case: _Case, keyword: str, value: Term, verdict: bool) -> Shape:
+def _shape(case: _Case, place: Subschema, keyword: str, verdict: bool) -> Shape:
     if case.is_whole:
         return EVERYTHING if verdict else {}
+    ways = [place.at(keyword), *sorted(case.contains, key=lambda one: one.serial)]
+    value = term(place.any_of(keyword, ways) if case.contains else ways[0], verdict)
     if keyword == "unevaluatedProperties":
         return keywords.other_keys(sorted(case.names), tuple(sorted(case.patterns)), value, verdict)
     if verdict:
@@ -64,9 +66,11 @@ def _shape(case: _Case, keyword: str, value: Term, verdict: bool) -> Shape:
     return only("array", [ArraySpec(tallies=(Tally(value, ANYTHING, start=case.items),))], False)
 
 
-class _Survey:
-    def __init__(self, origin: Subschema, keyword: str) -> None:
-        self._origin, self._keyword = origin, keyword
+class _Evaluation:
+    """Finds the cases for the keyword of one subschema, through all that applies in place."""
+
+    def __init__(self, origin: Subschema, keyword: str, verdict: bool) -> None:
+        self._origin, self._keyword, self._verdict = origin, keyword, verdict
         self._known: dict[Subschema, list[_Case]] = {}
 
     def cases(self, place: Subschema) -> list[_Case]:
@@ -86,8 +90,12 @@ class _Survey:
     def _when(self, condition: Term, place: Subschema) -> list[_Case]:
         return [_Case(condition) | case for case in self.cases(place)]
 
-    def _optional(self, condition: Term, place: Subschema) -> list[_Case]:
-        return [_Case()] + self._when(condition, place) * (self.cases(place) != [_Case()])
+    def _optional(self, test: Subschema, holds: bool, place: Subschema) -> list[_Case]:
+        """`place` applies if the test gives this verdict."""
+        if self.cases(place) == [_Case()]:
+            return [_Case()]
+        otherwise = ANYTHING if self._verdict else term(test, not holds)
+        return [_Case(otherwise), *self._when(term(test, holds), place)]
 
     def _choices(self, place: Subschema, keyword: str) -> list[list[_Case]]:
         """One case of each list holds."""
@@ -97,35 +105,41 @@ class _Survey:
             case "allOf":
                 return [self.cases(branch) for branch in branches_of(place, keyword)]
             case "anyOf":
-                return [self._optional(term(b), b) for b in branches_of(place, keyword)]
-            case "oneOf":
-                optional = [self._optional(term(b), b) for b in branches_of(place, keyword)]
-                return [[_Case(), *(case for cases in optional for case in cases[1:])]]
+                return [self._optional(b, True, b) for b in branches_of(place, keyword)]
+            case "oneOf":  # Where no branch passes, the verdict is the `oneOf`'s own.
+                branches = branches_of(place, keyword)
+                if all(self.cases(branch) == [_Case()] for branch in branches):
+                    return []
+                return [[case for b in branches for case in self._when(term(b), b)]]
             case "if":
-                condition = place.at(keyword)
-                choices = [self._optional(term(condition), condition)]
-                for holds, name in ((True, "then"), (False, "else")):
-                    if name in place.value:
-                        choices.append(self._optional(term(condition, holds), place.at(name)))
-                return choices
+                test = place.at(keyword)
+                applying = (("if", True), ("then", True), ("else", False))
+                return [
+                    self._optional(test, holds, place.at(name))
+                    for name, holds in applying
+                    if name in place.value
+                ]
             case "dependentSchemas":
                 return [
                     self._optional(
-                        term(place.made_up(keyword, {"required": [key]})), place.at(keyword, key)
+                        place.made_up(keyword, {"type": "object", "required": [key]}),
+                        True,
+                        place.at(keyword, key),
                     )
                     for key in given(place, keyword, dict, "an object")
                 ]
         if keyword == self._keyword:
             return [[_Case(is_whole=place is not self._origin)]]
         is_about_items = self._keyword == "unevaluatedItems"
-        return [[self._items(place, keyword) if is_about_items else _keys(place, keyword)]]
+        return [[(_items if is_about_items else _keys)(place, keyword)]]
 
-    def _items(self, place: Subschema, keyword: str) -> _Case:
-        first, rest = keywords.tuple_keywords(place)
-        if keyword == "contains" and place.draft >= 2020:
-            raise refusal(self._origin, self._keyword, "together with 'contains'")
-        items = len(given(place, keyword, list, "a list of schemas")) if keyword == first else 0
-        return _Case(items=items, is_whole=keyword == rest)
+
+def _items(place: Subschema, keyword: str) -> _Case:
+    first, rest = keywords.tuple_keywords(place)
+    if keyword == "contains" and place.draft >= 2020:
+        return _Case(contains=frozenset([place.at(keyword)]))
+    items = len(given(place, keyword, list, "a list of schemas")) if keyword == first else 0
+    return _Case(items=items, is_whole=keyword == rest)
 
 
 def _keys(place: Subschema, keyword: str) -> _Case:

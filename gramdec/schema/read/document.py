@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import count
 from typing import Any
 from urllib.parse import unquote, urldefrag, urljoin
 
-from gramdec.errors import GrammarError, UnsupportedError
+from gramdec import limits
+from gramdec.errors import GrammarError, LimitError, UnsupportedError
 from gramdec.schema.read.pointer import extended, steps
 
 # Without `$schema`, the latest draft applies and the older drafts' spellings are honoured too.
@@ -29,16 +31,30 @@ _serials = count()
 
 
 class Subschema:
-    """One place in a document. There is one object for each place, so they compare by identity."""
+    """One place in a document. They compare by identity: there is one for each dynamic scope."""
 
-    __slots__ = ("_children", "base", "document", "draft", "parent", "pointer", "serial", "value")
+    __slots__ = (
+        *("_children", "base", "document", "draft", "parent"),
+        *("pointer", "scope", "serial", "value"),
+    )
 
-    def __init__(self, document: Document, value: Any, pointer: str, base: str, draft: int) -> None:
-        self.document, self.value, self.pointer = document, value, pointer
-        self.base, self.draft = base, draft
+    def __init__(
+        self, document: Document, value: Any, pointer: str, parent: Subschema | None
+    ) -> None:
+        self.document, self.value, self.pointer, self.parent = document, value, pointer, parent
+        self.base: str = parent.base if parent else _BASE
+        self.draft: int = parent.draft if parent else LATEST
+        # The dynamic scope: the bases of the resources that lead here, outermost first.
+        self.scope: tuple[str, ...] = parent.scope if parent else ()
         self.serial = next(_serials)
-        self.parent: Subschema | None = None
         self._children: dict[str | int, Subschema] = {}
+        if isinstance(value, dict):
+            if isinstance(dialect := value.get("$schema"), str):
+                self.draft = self._draft_named(dialect)
+            if identifier := self.identifier:
+                self.base = _join(self.base, identifier)[0]
+        if self.base not in self.scope:
+            self.scope += (self.base,)
 
     def at(self, *path: str | int) -> Subschema:
         """Any JSON value below this one, schema or not."""
@@ -46,24 +62,24 @@ class Subschema:
         for key in path:
             child = place._children.get(key)
             if child is None:
-                pointer = extended(place.pointer, key)
-                child = Subschema(self.document, place.value[key], pointer, place.base, place.draft)
-                child.parent = place
-                place._children[key] = child.identified()
+                child = Subschema(
+                    self.document, place.value[key], extended(place.pointer, key), place
+                )
+                place._children[key] = child
             place = child
         return place
 
     def made_up(self, keyword: str, value: Any) -> Subschema:
         """A schema that restates one of this one's keywords in simpler ones."""
-        return Subschema(self.document, value, f"{self.pointer}/{keyword}", self.base, LATEST)
+        place = Subschema(self.document, value, f"{self.pointer}/{keyword}", self)
+        place.draft = LATEST
+        return place
 
-    def identified(self) -> Subschema:
-        if isinstance(self.value, dict):
-            if isinstance(dialect := self.value.get("$schema"), str):
-                self.draft = self._draft_named(dialect)
-            if identifier := self.identifier:
-                self.base = _join(self.base, identifier)[0]
-        return self
+    def any_of(self, keyword: str, branches: Sequence[Subschema]) -> Subschema:
+        """A made-up schema whose branches stand elsewhere."""
+        place = self.made_up(keyword, {"anyOf": [branch.value for branch in branches]})
+        place.at("anyOf")._children.update(enumerate(branches))
+        return place
 
     @property
     def identifier(self) -> str | None:
@@ -113,9 +129,8 @@ class Document:
         """`dropped` holds the pointers of keywords to leave out."""
         self.dropped = dropped
         self.warnings: dict[str, None] = {}
-        self.root = Subschema(self, value, "", _BASE, LATEST).identified()
-        self._named: dict[tuple[str, str], Subschema] | None = None
-        self._dynamic: list[str] = []
+        self.root = Subschema(self, value, "", None)
+        self._in_scopes: dict[tuple[str, tuple[str, ...]], Subschema] = {}
 
     def resolve(self, origin: Subschema, keyword: str) -> Subschema:
         reference = origin.value[keyword]
@@ -126,7 +141,7 @@ class Document:
         if is_pointer and uri == self.root.base and keyword == "$ref":
             target: Subschema | None = self.root
         else:
-            names = self._names()
+            names = self._anchors
             if (uri, "") not in names:
                 message = f"points outside the schema, and nothing is fetched: {reference}"
                 raise origin.error(keyword, message, UnsupportedError)
@@ -137,12 +152,35 @@ class Document:
                 target = self._definition(origin, keyword, fragment, target)
         if target is None:
             raise origin.error(keyword, f"points to nothing: {reference}")
-        anchor = "$dynamicAnchor" if keyword == "$dynamicRef" else "$recursiveAnchor"
-        is_dynamic = keyword != "$ref" and isinstance(target.value, dict) and anchor in target.value
-        if is_dynamic and self._dynamic.count(fragment) > 1:
-            message = "has several targets, depending on how it is reached"
-            raise origin.error(keyword, message, UnsupportedError)
-        return target
+        if keyword != "$ref" and fragment in _dynamic_anchors_of(target):
+            holders = self._dynamic_anchors[fragment]
+            target = next((holders[base] for base in origin.scope if base in holders), target)
+        return self._reached_from(origin, keyword, target)
+
+    def _reached_from(self, origin: Subschema, keyword: str, target: Subschema) -> Subschema:
+        """The target or, if its dynamic references mean something else this way, a copy of it."""
+        if origin.scope == target.scope:
+            return target
+        scope = self._binding((*origin.scope, target.base))
+        if scope == self._binding(target.scope):
+            return target
+        if (target.pointer, scope) not in self._in_scopes:
+            if len(self._in_scopes) == limits.SCHEMA_ALTERNATIVES:
+                message = "is reached in too many dynamic scopes (limit SCHEMA_ALTERNATIVES)"
+                raise origin.error(keyword, message, LimitError)
+            copy = Subschema(self, target.value, target.pointer, target.parent)
+            copy.scope = tuple(dict.fromkeys((*scope, target.base)))
+            self._in_scopes[target.pointer, scope] = copy
+        return self._in_scopes[target.pointer, scope]
+
+    def _binding(self, scope: tuple[str, ...]) -> tuple[str, ...]:
+        """The part of a scope that decides between dynamic anchors of one name."""
+        outermost = {
+            next((base for base in scope if base in holders), None)
+            for holders in self._dynamic_anchors.values()
+            if len(holders) > 1
+        }
+        return tuple(base for base in dict.fromkeys(scope) if base in outermost)
 
     def _definition(
         self, origin: Subschema, keyword: str, pointer: str, proper: Subschema | None
@@ -166,21 +204,27 @@ class Document:
     def _definers(self) -> list[Subschema]:
         return [one for one in self._subschemas() if one.value.keys() & {"$defs", "definitions"}]
 
-    def _names(self) -> dict[tuple[str, str], Subschema]:
-        if self._named is None:
-            self._named = {(self.root.base, ""): self.root}
-            for place in self._subschemas():
-                anchors = [place.value.get("$anchor"), place.value.get("$dynamicAnchor")]
-                if identifier := place.identifier:
-                    anchors.append(_join(place.base, identifier)[1])
-                for anchor in anchors:
-                    if isinstance(anchor, str):
-                        self._named.setdefault((place.base, anchor), place)
-                if isinstance(anchors[1], str):
-                    self._dynamic.append(anchors[1])
-                if place.value.get("$recursiveAnchor") is True:
-                    self._dynamic.append("")
-        return self._named
+    @cached_property
+    def _anchors(self) -> dict[tuple[str, str], Subschema]:
+        """By base and name. A resource's root has the empty name."""
+        anchors = {(self.root.base, ""): self.root}
+        for place in self._subschemas():
+            names = [place.value.get("$anchor"), place.value.get("$dynamicAnchor")]
+            if identifier := place.identifier:
+                names.append(_join(place.base, identifier)[1])
+            for name in names:
+                if isinstance(name, str):
+                    anchors.setdefault((place.base, name), place)
+        return anchors
+
+    @cached_property
+    def _dynamic_anchors(self) -> dict[str, dict[str, Subschema]]:
+        """By name, then base."""
+        anchors: dict[str, dict[str, Subschema]] = defaultdict(dict)
+        for (base, name), place in self._anchors.items():
+            if name in _dynamic_anchors_of(place):
+                anchors[name][base] = place
+        return anchors
 
     def _subschemas(self) -> Iterator[Subschema]:
         todo = [self.root]
@@ -194,6 +238,12 @@ class Document:
                         todo += [place.at(keyword, name) for name in value]
                     elif keyword not in _DATA_KEYWORDS and isinstance(value, dict | list):
                         todo.append(place.at(keyword))
+
+
+def _dynamic_anchors_of(place: Subschema) -> list[Any]:
+    """`$recursiveAnchor` is a dynamic anchor with the empty name."""
+    value = place.value if isinstance(place.value, dict) else {}
+    return [value.get("$dynamicAnchor"), "" if value.get("$recursiveAnchor") is True else None]
 
 
 def _join(base: str, reference: str) -> tuple[str, str]:
