@@ -2,10 +2,21 @@
 
 import heapq
 from collections import defaultdict
-from itertools import count
+from itertools import count, islice
 
 from gramdec.fuel import burn
 from gramdec.pda.rule import State
+
+
+def has_texts(start: State, least: int) -> bool:
+    """Whether a state without calls accepts so many. Every state leads to at least one."""
+    found, todo = 0, [start]
+    while todo and found + len(todo) < least:
+        state = todo.pop(0)
+        edges, _, final, _ = state.moves or state.expand()
+        found += final
+        todo += islice(edges.values(), least)
+    return found + len(todo) >= least
 
 
 def shortest_texts(start: State, most: int) -> list[bytes]:

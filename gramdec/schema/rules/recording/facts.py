@@ -7,7 +7,7 @@ it could still turn out to equal.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from functools import lru_cache
 from hashlib import blake2b
 from sys import getsizeof
 
@@ -17,6 +17,7 @@ from gramdec.cache import Cache
 STOP, _END_OF_FACT = b"\xfd", b"\xfe"
 # Stands for a text that is unlike any other, where it does not matter which.
 UNKNOWN = b"\xfc"
+_SHORT_ENDING = 4
 
 
 def scalar_facts(text: bytes) -> bytes:
@@ -62,7 +63,7 @@ class Node:
         if self._children is None:
             text, offset = self._tail
             rest = text[offset : offset + 1]
-            self._children = {byte: Node(self.holders, None, (text, offset + 1)) for byte in rest}
+            self._children = {byte: _chain(self.holders, text, offset + 1) for byte in rest}
         return self._children
 
     def find(self, data: bytes) -> Node | None:
@@ -72,6 +73,18 @@ class Node:
                 break
             node = node.children.get(byte)
         return node
+
+
+def _chain(holders: int, text: bytes, offset: int) -> Node:
+    """Short endings of scalars are shared, and so are the states that watch for them."""
+    if holders == 1 and len(text) - offset <= _SHORT_ENDING:
+        return _shared_ending(text[offset:])
+    return Node(holders, None, (text, offset))
+
+
+@lru_cache(maxsize=1024)
+def _shared_ending(text: bytes) -> Node:
+    return Node(1, None, (text, 0))
 
 
 # For each array or object that compares the value: a place in its trie, and the rivals as bits.
@@ -86,9 +99,14 @@ def after(rivals: Rivals, data: bytes) -> Rivals:
     )
 
 
-def next_bytes(rivals: Rivals) -> Iterator[int]:
+def by_next_byte(rivals: Rivals) -> dict[int, Rivals]:
+    """`after` for each byte that leaves any."""
+    found: dict[int, Rivals] = {}
     for node, bits in rivals:
-        yield from (byte for byte, child in node.children.items() if child.holders & bits)
+        for byte, child in node.children.items():
+            if holders := bits & child.holders:
+                found[byte] = (*found.get(byte, ()), (child, holders))
+    return found
 
 
 def holding(rivals: Rivals, *starts: bytes) -> Rivals:
@@ -182,7 +200,7 @@ def _with_facts(root: Node, facts: list[bytes], bit: int) -> tuple[Node, int]:
         node = root
         for offset, byte in enumerate(fact, 1):
             if byte not in node.children:
-                node.children[byte] = Node(bit, None, (fact, offset))
+                node.children[byte] = _chain(bit, fact, offset)
                 break
             node.children[byte] = node = copy_of(node.children[byte])
     size = sum(64 + getsizeof(node.children) for node in copies)

@@ -15,7 +15,7 @@ from gramdec.schema.rules.context import Calls, Context, Scalar
 from gramdec.schema.rules.recording import facts
 from gramdec.schema.rules.recording.facts import STOP, UNKNOWN, Rivals
 from gramdec.schema.rules.recording.rivalled import RivalledRule, Sequel
-from gramdec.schema.rules.shortest import shortest_texts
+from gramdec.schema.rules.shortest import has_texts
 
 Key = tuple[State, bytes]
 RivalledKey = tuple[State, bytes, Rivals]
@@ -75,7 +75,7 @@ class _Recorder(Rule[Key]):
     @cached_property
     def _is_plentiful(self) -> bool:
         """Otherwise what may follow depends on which text is taken."""
-        return len(shortest_texts(self.start.key[0], 3)) == 3
+        return has_texts(self.start.key[0], 3)
 
 
 class _RecordedEdges(Mapping[int, State]):
@@ -123,8 +123,8 @@ class _RivalText(RivalledRule[RivalledKey]):
         inner, text, rivals = key
         edges = (inner.moves or inner.expand()).edges
         found = {
-            byte: self.state((target, text + bytes([byte]), facts.after(rivals, bytes([byte]))))
-            for byte in facts.next_bytes(rivals)
+            byte: self.state((target, text + bytes([byte]), after))
+            for byte, after in facts.by_next_byte(rivals).items()
             if (target := edges.get(byte))
         }
         self.cache.charge(self, (400 + len(text)) * len(found))

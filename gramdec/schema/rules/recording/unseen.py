@@ -91,8 +91,5 @@ def _shared_ways(key: Key) -> dict[int, Key]:
     """The bytes that both the scalar and some rival go on with."""
     base, rivals = key
     edges = (base.moves or base.expand()).edges
-    return {
-        byte: (target, facts.after(rivals, bytes([byte])))
-        for byte in facts.next_bytes(rivals)
-        if (target := edges.get(byte))
-    }
+    ways = facts.by_next_byte(rivals).items()
+    return {byte: (target, after) for byte, after in ways if (target := edges.get(byte))}
