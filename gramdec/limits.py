@@ -48,8 +48,5 @@ SHARED_CACHE_BYTES = 256 << 20
 # Files that one Lark grammar imports, and rules that its templates make.
 LARK_IMPORTS = 100
 LARK_TEMPLATE_USES = 2_000
-# A Lark terminal, or a regex with lookarounds, is compiled whole: its states, and the work.
-TERMINAL_STATES = 20_000
-TERMINAL_STEPS = 1_000_000
 # Whitespace characters in a row in a Lark grammar's ignored text, and columns of indentation.
 WHITESPACE_RUN = 512

@@ -1,43 +1,27 @@
 """Automata for the two constraints that have no named rules: a regex, and a list of choices."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from gramdec import limits
+from gramdec.cache import Cache
 from gramdec.errors import GrammarError, LimitError
 from gramdec.pda.automaton import Automaton
-from gramdec.pda.cache import Cache
-from gramdec.pda.expression import lexical_rule
-from gramdec.pda.lark.alphabet import Alphabet
-from gramdec.pda.lark.characters import CharacterRule
-from gramdec.pda.lark.dfa import Dfas
-from gramdec.pda.lark.threads import charsets, whole_matches
-from gramdec.pda.rule import Rule
-from gramdec.syntax import regex, tree
+from gramdec.pda.characters import regular_rule
+from gramdec.pda.trees.expression import lexical_rule
+from gramdec.syntax import tree
+from gramdec.syntax.regex import read_regex
 from gramdec.syntax.source import Source
 
 
 def compile_regex(source: Source) -> Automaton:
-    body = regex.without_edge_anchors(regex.read_regex(source))
-    rule: Rule[Any] | None = None
-    if any(isinstance(node, tree.Assertion) for node in tree.walk(body)):
-        rule = _with_lookarounds(body, source)
-    elif body is not tree.NOTHING:
-        rule = lexical_rule(body, "regex")
+    body = read_regex(source)
+    try:
+        rule = regular_rule(body, "regex")
+    except LimitError as error:
+        raise source.error(error.message, 0, LimitError) from None
     if rule is None:
         raise source.error("the regex matches no text", 0)
     return Automaton(rule, Cache(), source, {"regex": (0, len(source.text))})
-
-
-def _with_lookarounds(body: tree.Expr, source: Source) -> Rule[Any] | None:
-    """Built whole, as only then is it known which states can still match."""
-    dfas = Dfas(Alphabet(charsets(body)))
-    try:
-        dfa = whole_matches(dfas, body)
-    except LimitError as error:
-        message = f"a regex with lookarounds or anchors is built whole, and {error.message}"
-        raise source.error(message, 0, LimitError) from None
-    return None if dfa is dfas.nothing else CharacterRule(dfas, dfa, "regex")
 
 
 def compile_choices(strings: Iterable[str], source: Source | None = None) -> Automaton:

@@ -69,6 +69,12 @@ class CharClass(NamedTuple):
         """The fewest bytes that one of these characters takes."""
         return 1 if self.ascii else len(chr(self.lowest).encode())
 
+    def meets(self, other: CharClass) -> bool:
+        """Whether they have a character in common."""
+        if self.ascii & other.ascii:
+            return True
+        return _common(self.beyond, other.beyond) is not _NOTHING_BEYOND
+
     def __bool__(self) -> bool:
         return self.ascii != 0 or self.beyond is not _NOTHING_BEYOND
 

@@ -14,7 +14,8 @@ from gramdec.cache import Cache
 from gramdec.errors import GrammarError, LimitError
 from gramdec.fuel import burn
 from gramdec.pda.rule import Rule
-from gramdec.schema import lengths, unwritable
+from gramdec.regular import lengths
+from gramdec.schema import unwritable
 from gramdec.schema.logic import keywords
 from gramdec.schema.logic.algebra import ExplosionError
 from gramdec.schema.logic.applicable import active_keywords

@@ -12,8 +12,8 @@ from fractions import Fraction
 from typing import NamedTuple, Self, TypeVar
 
 from gramdec.errors import GrammarError
-from gramdec.schema import languages
-from gramdec.schema.languages import ALL, NONE, Language, Words
+from gramdec.regular import languages
+from gramdec.regular.languages import ALL, NONE, Language, Words
 from gramdec.schema.patterns import search_language
 from gramdec.schema.read.document import Subschema
 

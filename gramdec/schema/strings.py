@@ -6,14 +6,16 @@ import re
 from collections import defaultdict
 from functools import lru_cache
 
-from gramdec.pda import items, utf8
-from gramdec.pda.cache import SHARED
+from gramdec.cache import SHARED
+from gramdec.pda import utf8
 from gramdec.pda.rule import Likeness, Moves, Rule, State
 from gramdec.pda.utf8 import Decoder
-from gramdec.schema import lengths, spelling
-from gramdec.schema.languages import ALL, Language
+from gramdec.regular import lengths
+from gramdec.regular.alphabet import CharClass
+from gramdec.regular.counters import WORTH_RELAXING
+from gramdec.regular.languages import ALL, Language
+from gramdec.schema import spelling
 from gramdec.schema.shapes import StringSpec
-from gramdec.syntax.charset import Charset
 
 QUOTE = ord('"')
 _UNESCAPED_RUN = re.compile(rb'[^"\\\x00-\x1f]{1,1024}')
@@ -46,7 +48,7 @@ class _Contents(Rule[Key]):
                 edges[QUOTE] = self.state(None)
             bounds = max(least - 1, 0), None if most is None else most - 1
             ways = [
-                (spelling.character(chars, self._is_canonical), (rest, *bounds))
+                (spelling.character(chars.ranges, self._is_canonical), (rest, *bounds))
                 for chars, rest in language.branches
                 if lengths.fitting(rest, *bounds) is not None
             ]
@@ -93,7 +95,7 @@ class _Contents(Rule[Key]):
             slack = lengths.slack(language)
         except lengths.TooManyStatesError:
             return None
-        if slack is None or most - least < slack or most - slack < items.WORTH_RELAXING:
+        if slack is None or most - least < slack or most - slack < WORTH_RELAXING:
             return None
         depth = most - slack
         return Likeness(self.state((language, least, None)), depth if depth < horizon else None)
@@ -106,8 +108,8 @@ def _valid_start(data: bytes) -> str:
         return data[: error.start].decode()
 
 
-def _width(chars: Charset) -> int:
-    return spelling.character(chars, True).distance
+def _width(chars: CharClass) -> int:
+    return spelling.character(chars.ranges, True).distance
 
 
 def _shortest_spelling(start: Language) -> int:

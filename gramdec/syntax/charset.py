@@ -1,16 +1,22 @@
 """Sets of Unicode scalar values, as sorted, disjoint, inclusive ranges. Never a surrogate."""
 
 import re
+import sys
+from array import array
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from itertools import pairwise
 
+from gramdec.fuel import burn
+
 Charset = tuple[tuple[int, int], ...]
 
 LAST = 0x10FFFF
 ANY: Charset = ((0, 0xD7FF), (0xE000, LAST))
+# `regex` would read any other name as the characters that spell it.
+_WELL_NAMED = re.compile(r"\[\[:\w+:\]\]|\\p\{[\w &.-]+(?:[=:][\w &./-]+)?\}", re.ASCII)
 
 
 def charset(ranges: Iterable[tuple[int, int]]) -> Charset:
@@ -58,22 +64,33 @@ def classes(sets: Sequence[Charset]) -> list[tuple[Charset, tuple[int, ...]]]:
     return [(tuple(ranges), tuple(sorted(holders))) for holders, ranges in members.items()]
 
 
-def spelled(ranges: Charset) -> str:
-    """As the inside of a class in a Python pattern."""
-    return "".join(f"\\U{low:08x}-\\U{high:08x}" for low, high in ranges)
-
-
 @cache
-def all_characters() -> str:
+def _all_characters(ascii_only: bool) -> str:
     """Every code point, each at its own index."""
-    return "".join(map(chr, range(LAST + 1)))
+    codes = array("I", range(128 if ascii_only else LAST + 1))
+    return codes.tobytes().decode(f"utf-32-{sys.byteorder[0]}e", "surrogatepass")
 
 
 @cache
 def matching(pattern: str, ascii_only: bool) -> Charset:
     """The characters that a one-character pattern such as `\\w` matches in Python."""
-    universe = "".join(map(chr, range(128))) if ascii_only else all_characters()
-    runs = re.finditer(f"{pattern}+", universe, re.ASCII if ascii_only else 0)
+    runs = re.finditer(f"{pattern}+", _all_characters(ascii_only), re.ASCII if ascii_only else 0)
+    return charset((run.start(), run.end() - 1) for run in runs)
+
+
+@lru_cache(maxsize=1024)
+def named(pattern: str, ascii_only: bool, ignore_case: bool) -> Charset:
+    """Likewise for a Unicode property or a POSIX class. Raises `LookupError` for an unknown one."""
+    import regex  # Slow to import, and few grammars need it.
+
+    burn(20_000)
+    flags = (regex.ASCII if ascii_only else 0) | (regex.IGNORECASE if ignore_case else 0)
+    try:
+        if not _WELL_NAMED.fullmatch(pattern):
+            raise LookupError(pattern)
+        runs = regex.finditer(f"{pattern}+", _all_characters(ascii_only), flags)
+    except (regex.error, ValueError, OverflowError):
+        raise LookupError(pattern) from None
     return charset((run.start(), run.end() - 1) for run in runs)
 
 
@@ -89,4 +106,6 @@ def ignoring_case(ranges: Charset, ascii_only: bool) -> Charset:
     if not ranges:
         return ranges
     flags = re.IGNORECASE | (re.ASCII if ascii_only else 0)
-    return charset(ranges + of(re.findall(f"[{spelled(ranges)}]", _cased(), flags)))
+    burn(200 + 20 * len(ranges))
+    spelled = "".join(f"\\U{low:08x}-\\U{high:08x}" for low, high in ranges)
+    return charset(ranges + of(re.findall(f"[{spelled}]", _cased(), flags)))

@@ -129,14 +129,12 @@ EXCESSES = {
     "REPEAT_BOUND": 'start: "a"~' + "9" * 5000,
     "LARK_TEMPLATE_USES": 'start: t{"a"}\nt{x}: x | t{u{x}}\nu{x}: x x',
     "GRAMMAR_CHARACTERS": "start: T0" + DOUBLING,
-    "TERMINAL_STATES": 'start: A\nA: "a"~1..100000',
-    "TERMINAL_STEPS": "start: /((a{999}){999}){999}/",
+    "PATTERN_STATES": "start: /(?=(aa)*$)a{1000001}/",
 }
 
 
 @pytest.mark.parametrize(("limit", "source"), EXCESSES.items(), ids=EXCESSES)
-def test_excess_meets_a_named_limit(limit, source, monkeypatch):
-    monkeypatch.setattr("gramdec.limits.TERMINAL_STEPS", 50_000)
+def test_excess_meets_a_named_limit(limit, source):
     with pytest.raises(LimitError, match=limit):
         lark(source)
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gramdec import Grammar, GrammarError, LimitError, UnsupportedError
+from gramdec import Grammar, GrammarError, UnsupportedError
 from tests.lark.helpers import assert_language, assert_masks_equal_checks, lark, vocabulary_from
 
 TEXTS = ["".join(t) for n in range(1, 5) for t in itertools.product("ab-", repeat=n)]
@@ -56,9 +56,10 @@ def test_a_lookahead_refuses_a_prefix_as_soon_as_it_is_doomed():
     assert_masks_equal_checks(grammar, "aéC1", vocabulary_from(["aéC1abc1D"], size=30))
 
 
-def test_a_regex_with_lookarounds_names_its_limit():
-    with pytest.raises(LimitError, match="TERMINAL_STATES"):
-        Grammar.from_regex(r"(?!b)\w{1,100000}")
+def test_a_terminal_may_count_far():
+    grammar = lark('start: A+ "if"\nA: /(?!.*__)[a-z_]{2,30000}(?<!_)/\n%ignore " "')
+    assert_language(grammar, ["ab c_d if", "a" * 50 + " if"], ["a if", "ab a__b if", "a_ if"])
+    assert_masks_equal_checks(grammar, "ab c_d if", vocabulary_from(["ab c_d__x if"], size=30))
 
 
 WS = '\n%ignore " "'

@@ -83,7 +83,7 @@ def test_the_stack_shows_the_path():
     [
         ({"properties": {"a": {"$ref": "https://example.org/a.json"}}}, "/properties/a/$ref"),
         ({"items": {"pattern": r"(a)\1"}}, "/items/pattern"),
-        ({"patternProperties": {"(?<=a)b": False}, "type": "object"}, "/patternProperties"),
+        ({"patternProperties": {"(?>a)b": False}, "type": "object"}, "/patternProperties"),
         ({"not": {"pattern": "(?s)^a.$"}}, "/not/pattern"),
         ({"minimum": 10**400}, "/minimum"),
         ({"contains": {"type": "object"}, "uniqueItems": True}, "/uniqueItems"),

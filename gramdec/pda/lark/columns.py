@@ -8,15 +8,15 @@ from functools import cache
 from typing import Any
 
 from gramdec import limits
-from gramdec.pda import analysis
-from gramdec.pda.cache import SHARED, Cache
-from gramdec.pda.expression import ExpressionRule
+from gramdec.cache import SHARED, Cache
 from gramdec.pda.lark.lexicon import Lexicon
-from gramdec.pda.link import link
-from gramdec.pda.nfa import Call
 from gramdec.pda.rule import TAIL, Moves, Rule, State
+from gramdec.pda.trees import analysis
+from gramdec.pda.trees.expression import ExpressionRule
+from gramdec.pda.trees.link import link
+from gramdec.pda.trees.nfa import Call
 from gramdec.syntax import tree
-from gramdec.syntax.lark_terminals import Terminal
+from gramdec.syntax.lark import Terminal
 from gramdec.syntax.tree import Expr, Ref
 
 # A reference to the indentation of the block that it stands in.
@@ -52,7 +52,7 @@ class Columns:
         grammar_cache: Cache,
     ) -> None:
         self.cache = grammar_cache
-        blanks = [blank for blank in _WIDTHS if lexicon.symbol(blank) & lexicon.indentation]
+        blanks = [blank for blank in _WIDTHS if blank in lexicon.indentation]
         self.widths = {ord(blank): _WIDTHS[blank] for blank in blanks}
         self.last_indents = {
             _WIDTHS[blank]: ExpressionRule(self.cache, None, lexicon.last_indent(newline, blank))

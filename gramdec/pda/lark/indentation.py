@@ -11,14 +11,14 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from gramdec import limits
+from gramdec.cache import Cache
 from gramdec.errors import GrammarError, LimitError, UnsupportedError
-from gramdec.pda import analysis, nfa
-from gramdec.pda.cache import Cache
 from gramdec.pda.lark.columns import COLUMN, Columns, Deeper
 from gramdec.pda.lark.gaps import plain_name
 from gramdec.pda.lark.lexicon import Lexicon
-from gramdec.pda.link import link
-from gramdec.pda.nfa import Call
+from gramdec.pda.trees import analysis, nfa
+from gramdec.pda.trees.link import link
+from gramdec.pda.trees.nfa import Call
 from gramdec.syntax import tree
 from gramdec.syntax.lark import DEDENT, INDENT, NEWLINE, LarkGrammar
 from gramdec.syntax.tree import Choice, Concat, Expr, Ref, Repeat

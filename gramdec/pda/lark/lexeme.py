@@ -2,30 +2,35 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator
+from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 from itertools import product
 from operator import or_
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from gramdec import limits
-from gramdec.pda.lark.alphabet import Symbols, split
-from gramdec.pda.lark.characters import CharacterRule
-from gramdec.pda.lark.dfa import Dfa
+from gramdec.fuel import burn
+from gramdec.pda.characters import CharacterRule
+from gramdec.pda.lark.guards import guard, unextended
 from gramdec.pda.rule import Likeness, Rule, State
-from gramdec.syntax.lark_terminals import Terminal
+from gramdec.regular import languages, lengths
+from gramdec.regular.alphabet import NO_CHARACTER, CharClass, split
+from gramdec.regular.languages import ALL, NONE, Language
+from gramdec.regular.minimal import minimal
+from gramdec.syntax import charset
+from gramdec.syntax.lark import Terminal
 
-if TYPE_CHECKING:
-    from gramdec.pda.lark.lexicon import Lexicon
-
-# A terminal's automaton in each of the lexicon's contexts.
-Pattern = tuple[Dfa, ...]
-
+# A terminal's open language in each context: after each kind of character that lookbehinds see.
+Pattern = tuple[Language, ...]
 
 _HEAD_LENGTH = 4
 # A rival that is still running after this many steps is kept without further proof.
 _LONGEST_RIVALRY = 2_000
+# An ignored terminal with more states than this is not looked into.
+MOST_SURVEYED = 2_000
 
 
 class Role(Enum):
@@ -47,20 +52,48 @@ class Claim(Enum):
     SAME_OR_LONGER = auto()
 
 
-Rival = tuple[Dfa, Claim]
+Rival = tuple[Language, Claim]
 
 
 class Place(NamedTuple):
-    own: Dfa
+    """Where a lexeme is between two characters."""
+
+    own: Language
     rivals: frozenset[Rival] = frozenset()
     in_word: bool = False  # Noted only where it decides something.
     blanks: int | None = None  # The whitespace just read, if that is bounded.
 
 
+@dataclass
+class Lexing:
+    """What the lexemes of one grammar know of it and of each other.
+
+    A mark is a rule that reads nothing. A lexeme learns its place from those that are called.
+    """
+
+    margin: Rule[Any]  # The mark that no more indentation may follow.
+    text_end: Rule[Any]  # The mark that the text may end.
+    context_marks: list[Rule[Any]]  # For each context but the first.
+    ignores_whitespace: bool
+    indentation: CharClass
+    lexemes: list[Lexeme] = field(default_factory=list)
+
+    @cached_property
+    def contenders(self) -> list[Lexeme]:
+        return [lexeme for lexeme in self.lexemes if lexeme.contends]
+
+
+@cache
+def _characters(shorthand: str) -> CharClass:
+    return CharClass.from_ranges(charset.matching(shorthand, False))
+
+
 class Lexeme(CharacterRule):
+    """One terminal in one role."""
+
     def __init__(
         self,
-        lexicon: Lexicon,
+        lexing: Lexing,
         terminal: Terminal,
         role: Role,
         reads: Pattern,
@@ -71,16 +104,20 @@ class Lexeme(CharacterRule):
         self.role = role
         self.reads = reads
         self.longest = longest
-        self.contextual = lexicon.is_contextual
-        self._lexicon = lexicon
+        self.contextual = bool(
+            lexing.ignores_whitespace or lexing.indentation or lexing.context_marks
+        )
+        self._lexing = lexing
         self._entries: dict[Hashable, State] = {}
-        _, easiest = min((dfa.distance, n) for n, dfa in enumerate(reads) if dfa.edges)
-        super().__init__(lexicon.dfas, self._beginning(easiest), terminal.name)
+        _, easiest = min(
+            (size, n) for n, one in enumerate(reads) if (size := lengths.fewest_bytes(one))
+        )
+        super().__init__(self._beginning(easiest), terminal.name)
 
     @property
     def contends(self) -> bool:
         """Whether it has rivals and is one."""
-        return self._lexicon.ignores_whitespace and self.role not in (Role.BLANK, Role.INDENTATION)
+        return self._lexing.ignores_whitespace and self.role not in (Role.BLANK, Role.INDENTATION)
 
     def entry(self, expected: Collection[Rule[Any]]) -> State:
         key = tuple([rule for rule in self._influences if rule in expected])
@@ -91,13 +128,13 @@ class Lexeme(CharacterRule):
         return {byte for start in starts for byte in (start.moves or start.expand()).edges}
 
     def _enter(self, expected: Collection[Rule[Any]]) -> State:
-        lexicon = self._lexicon
-        context = lexicon.context(expected)
+        lexing = self._lexing
+        context = next((n for n, m in enumerate(lexing.context_marks, 1) if m in expected), 0)
         own = self.reads[context]
-        if lexicon.margin in expected:
-            own = self.dfas.starting_with(own, ~lexicon.indentation)
+        if lexing.margin in expected:
+            own = languages.beginning_with(own, ~lexing.indentation)
         if self._needed_next and not any(rule in expected for rule in self._needed_next):
-            own = self.dfas.nothing
+            own = NONE
         rivals = {
             (pattern[context], claim)
             for rival, pattern, claim in self._rivals
@@ -113,42 +150,45 @@ class Lexeme(CharacterRule):
     @cached_property
     def _influences(self) -> list[Rule[Any]]:
         """The rules whose being expected changes where this one starts."""
-        lexicon = self._lexicon
+        lexing = self._lexing
         rules: list[Rule[Any]] = [r for r, _, c in self._rivals if c is not Claim.LONGER_IN_WORD]
-        indents = any(dfa.first & lexicon.indentation for dfa in self.reads)
+        indents = any(one.first & lexing.indentation for one in self.reads)
         if indents and self.role is not Role.INDENTATION:
-            rules.append(lexicon.margin)
-        return [*rules, *lexicon.context_marks, *self._needed_next]
+            rules.append(lexing.margin)
+        return [*rules, *lexing.context_marks, *self._needed_next]
 
     @cached_property
     def _needed_next(self) -> list[Rule[Any]]:
         """A line comment must not begin where nothing can read its newline: it could never end."""
         if not (self.role is Role.IGNORED and self.longest):
             return []
-        ends = [state for dfa in self.longest for state in dfa.states() if state.follow]
-        stoppers = 0
-        for state in ends:
-            stoppers |= self.dfas.unextended(state).first
-        if stoppers & self._lexicon.word:
+        states = [s for one in self.longest for s in languages.reachable(one, MOST_SURVEYED)]
+        if len(states) > MOST_SURVEYED:
+            return []
+        stoppers = reduce(or_, (unextended(ALL, s).first for s in states if s.final), NO_CHARACTER)
+        if stoppers & _characters(r"\w"):
             return []
         readers = [
             other
-            for other in self._lexicon.lexemes
-            if any(dfa.first & stoppers for dfa in other.reads) and not other.swallows(self)
+            for other in self._lexing.lexemes
+            if any(one.first & stoppers for one in other.reads) and not other.swallows(self)
         ]
-        return [self._lexicon.text_end, *readers]
+        return [self._lexing.text_end, *readers]
 
     def swallows(self, other: Lexeme) -> bool:
         """Whether all of another's texts are this one's too, as with comments in a newline."""
         pairs = zip(other.reads, self.longest or self.reads, strict=True)
-        return self.contends and all(self.dfas.restrict(a, b) is a for a, b in pairs)
+        return self.contends and all(
+            (a is NONE or a.first & b.first) and lengths.is_subset(a, b) for a, b in pairs
+        )
 
     @cached_property
     def _rivals(self) -> list[tuple[Lexeme, Pattern, Claim]]:
         """Only those that can make a difference, so that few places are told apart."""
-        others = self._lexicon.contenders if self.contends else []
-        for index, symbols in enumerate(self._head):
-            others = [o for o in others if index >= len(o._head) or o._head[index] & symbols]
+        others = self._lexing.contenders if self.contends else []
+        burn(len(others))
+        for index, chars in enumerate(self._head):
+            others = [o for o in others if index >= len(o._head) or o._head[index].meets(chars)]
         return [
             (other, other.longest, claim)
             for other in others
@@ -158,13 +198,13 @@ class Lexeme(CharacterRule):
         ]
 
     @cached_property
-    def _head(self) -> list[Symbols]:
+    def _head(self) -> list[CharClass]:
         """What its first characters can be, up to where it may end: a quick sieve for rivals."""
-        head: list[Symbols] = []
+        head: list[CharClass] = []
         level = set(self.longest or self.reads)
-        while len(head) < _HEAD_LENGTH and not any(dfa.follow for dfa in level):
-            head.append(reduce(or_, (dfa.first for dfa in level)))
-            level = {target for dfa in level for _, target in dfa.edges}
+        while level and len(head) < _HEAD_LENGTH and not any(one.final for one in level):
+            head.append(reduce(or_, (one.first for one in level)))
+            level = {rest for one in level for _, rest in one.branches}
         return head
 
     def _claim(self, rival: Terminal) -> Claim:
@@ -180,59 +220,50 @@ class Lexeme(CharacterRule):
         todo = list(zip(self.reads, self.longest or self.reads, pattern, strict=True))
         seen = set(todo)
         for own, itself, rival in todo:
-            allowed = self._against(own.follow or self.dfas.nothing, (itself, Claim.OWN), True)
-            if self._against(allowed, (rival, claim), True) is not allowed:
-                return True
+            if own.final:
+                allowed = _against(minimal(own.follow), (itself, Claim.OWN), True)
+                if _against(allowed, (rival, claim), True) is not allowed:
+                    return True
             if len(todo) > _LONGEST_RIVALRY:
                 return True
-            for (first, a), (second, c) in product(own.edges, rival.edges):
-                for third, b in itself.edges if first & second else ():
-                    if first & second & third and (a, b, c) not in seen:
+            burn(5 + len(own.branches) * len(rival.branches))
+            for (first, a), (second, c) in product(own.branches, rival.branches):
+                for third, b in itself.branches if first.meets(second) else ():
+                    if (a, b, c) not in seen and third.meets(first & second):
                         seen.add((a, b, c))
                         todo.append((a, b, c))
         return False
 
-    def steps(self, place: Place) -> Iterator[tuple[Symbols, Place]]:
-        word, whitespace = self._lexicon.word, self._lexicon.whitespace
-        edges = [(s, (target, claim)) for dfa, claim in place.rivals for s, target in dfa.edges]
-        for readable, own in place.own.edges:
-            kinds = [(readable & kind, None) for kind in (-1, word, whitespace)]
-            for symbols, found in split([*kinds, *((s & readable, rival) for s, rival in edges)]):
-                rivals = frozenset(filter(None, found))
-                asks = own.follow and any(claim is Claim.LONGER_IN_WORD for _, claim in rivals)
+    def steps(self, place: Place) -> Iterator[tuple[CharClass, Place]]:
+        labels: dict[CharClass, list[Any]] = defaultdict(list)
+        for chars, rest in lengths.live_branches(place.own):
+            labels[chars].append(rest)
+        for rival, claim in place.rivals:
+            for chars, rest in lengths.live_branches(rival):
+                labels[chars].append((rest, claim))
+        word, whitespace = _characters(r"\w"), _characters(r"\s")
+        if minds_words := any(claim is Claim.LONGER_IN_WORD for _, claim in place.rivals):
+            labels.setdefault(word, [])
+        if place.blanks is not None:
+            labels.setdefault(whitespace, [])
+        for chars, found in split(labels):
+            if own := next((label for label in found if isinstance(label, Language)), None):
+                rivals = frozenset([label for label in found if label is not own])
+                asks = minds_words and own.final
+                asks = asks and any(claim is Claim.LONGER_IN_WORD for _, claim in rivals)
                 blanks = place.blanks
                 if blanks is not None:
-                    blanks = blanks + 1 if symbols & whitespace else 0
-                    if blanks > limits.WHITESPACE_RUN and own.distance >= place.own.distance:
+                    blanks = blanks + 1 if chars.meets(whitespace) else 0
+                    if blanks > limits.WHITESPACE_RUN and _size(own) >= _size(place.own):
                         continue
-                yield symbols, Place(own, rivals, bool(asks and symbols & word), blanks)
-
-    def _allowed_after(self, place: Place) -> Dfa:
-        """The texts that may follow if the terminal ends here."""
-        allowed = place.own.follow or self.dfas.nothing
-        # Its own longer matches come first, as they usually leave the others nothing to add.
-        for rival in sorted(place.rivals, key=lambda rival: rival[1] is not Claim.OWN):
-            allowed = self._against(allowed, rival, place.in_word)
-        return allowed
-
-    def _against(self, allowed: Dfa, rival: Rival, in_word: bool) -> Dfa:
-        dfas, (dfa, claim) = self.dfas, rival
-        if claim is Claim.SAME_OR_LONGER and dfa.follow:
-            return dfas.nothing
-        if claim is Claim.LONGER_IN_WORD:
-            dfa = dfas.starting_with(dfa, self._lexicon.word if in_word else 0)
-        return (
-            dfas.restrict(allowed, dfas.unextended(dfa)) if dfa.first & allowed.first else allowed
-        )
+                yield chars, Place(own, rivals, asks and chars.meets(word), blanks)
 
     def ending(self, place: Place) -> tuple[bool, State | None]:
-        allowed = self._allowed_after(place)
-        if allowed is self.dfas.nothing:
-            return False, None
-        return True, self._lexicon.guards.guard(allowed)
+        allowed = _allowed_after(place)
+        return (False, None) if allowed is NONE else (True, guard(allowed))
 
     def bytes_left(self, place: Place) -> int:
-        return place.own.distance or int(self._allowed_after(place) is self.dfas.nothing)
+        return _size(place.own) or int(_allowed_after(place) is NONE)
 
     def likeness(self, key: Hashable, horizon: int) -> Likeness | None:
         if not isinstance(key, Place):
@@ -241,8 +272,37 @@ class Lexeme(CharacterRule):
             room = max(limits.WHITESPACE_RUN - key.blanks, 0)
             return Likeness(self.state(key._replace(blanks=None)), room if room < horizon else None)
         alone = Place(key.own, frozenset(rival for rival in key.rivals if rival[1] is Claim.OWN))
-        return None if alone == key else Likeness(self.state(alone), returns_differ=True)
+        if alone != key:
+            return Likeness(self.state(alone), returns_differ=True)
+        if found := lengths.without_far_counts(key.own, horizon):
+            itself = [(found[0] if one is key.own else one, claim) for one, claim in key.rivals]
+            return Likeness(self.state(Place(found[0], frozenset(itself))))
+        return None
 
     def forget(self) -> None:
         super().forget()
         self._entries = {}
+
+
+def _size(language: Language) -> int:
+    return lengths.fewest_bytes(language) or 0
+
+
+def _allowed_after(place: Place) -> Language:
+    """The texts that may follow if the terminal ends here."""
+    if not place.own.final:
+        return NONE
+    allowed = minimal(place.own.follow)
+    # Its own longer matches come first, as they usually leave the others nothing to add.
+    for rival in sorted(place.rivals, key=lambda rival: rival[1] is not Claim.OWN):
+        allowed = _against(allowed, rival, place.in_word)
+    return allowed
+
+
+def _against(allowed: Language, rival: Rival, in_word: bool) -> Language:
+    language, claim = rival
+    if claim is Claim.SAME_OR_LONGER and not lengths.is_empty(language.follow):
+        return NONE
+    if claim is Claim.LONGER_IN_WORD:
+        return unextended(allowed, language, _characters(r"\w")) if in_word else allowed
+    return unextended(allowed, language)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from gramdec import limits
-from gramdec.schema import languages
-from gramdec.schema.languages import Words
+from gramdec.regular import languages
+from gramdec.regular.languages import Words
 from gramdec.schema.shapes import (
     EVERYTHING,
     WHOLE,

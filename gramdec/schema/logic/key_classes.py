@@ -3,8 +3,8 @@
 from typing import NamedTuple, TypeVar
 
 from gramdec import limits
-from gramdec.schema import languages, lengths
-from gramdec.schema.languages import ALL, Language
+from gramdec.regular import languages, lengths
+from gramdec.regular.languages import ALL, Language
 from gramdec.schema.logic.algebra import ExplosionError
 from gramdec.schema.patterns import search_language
 from gramdec.schema.shapes import ANYTHING, IMPOSSIBLE, ObjectSpec, StringSpec, Term, conjoin

@@ -11,9 +11,9 @@ from fractions import Fraction
 from typing import Any
 
 from gramdec.errors import GrammarError, UnsupportedError
-from gramdec.schema import languages, lengths
+from gramdec.regular import languages, lengths
+from gramdec.regular.languages import Language
 from gramdec.schema.formats import FORMATS
-from gramdec.schema.languages import Language
 from gramdec.schema.patterns import search_language
 from gramdec.schema.read.document import Subschema
 from gramdec.schema.shapes import (

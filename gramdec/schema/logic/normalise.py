@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gramdec.errors import GrammarError, LimitError
-from gramdec.schema import lengths
+from gramdec.regular import lengths
 from gramdec.schema.logic import keywords
 from gramdec.schema.logic.algebra import Algebra, ExplosionError
 from gramdec.schema.logic.applicable import REFERENCES, active_keywords

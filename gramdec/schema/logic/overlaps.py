@@ -6,7 +6,7 @@ Sets of alternatives are the bits of an integer.
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
-from gramdec.schema.languages import Words
+from gramdec.regular.languages import Words
 from gramdec.schema.shapes import NumberSpec, ObjectSpec, Shape, Spec, StringSpec, Term
 
 # Gives a term's shape, or None where that is not known yet.

@@ -7,7 +7,7 @@ from typing import Any
 from gramdec.cache import Cache
 from gramdec.fuel import burn
 from gramdec.pda.rule import Moves, Rule, State
-from gramdec.schema import languages, lengths
+from gramdec.regular import languages, lengths
 from gramdec.schema.quotes.quotable import Quotable
 from gramdec.schema.shapes import ObjectSpec, Shape, StringSpec
 from gramdec.schema.strings import QUOTE as _MARK

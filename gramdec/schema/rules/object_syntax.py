@@ -6,7 +6,8 @@ from typing import Any
 
 from gramdec.pda.rule import Rule, State
 from gramdec.pda.trees.expression import lexical_rule
-from gramdec.schema import lengths, spelling
+from gramdec.regular import lengths
+from gramdec.schema import spelling
 from gramdec.schema.notation import Arguments, Notation, Quotes
 from gramdec.schema.patterns import search_language
 from gramdec.schema.rules.notated import notated_contents, notated_text

@@ -8,8 +8,9 @@ from gramdec.cache import Cache
 from gramdec.errors import UnsupportedError
 from gramdec.pda.rule import Rule, State
 from gramdec.pda.trees.expression import lexical_rule
-from gramdec.schema import lengths, spelling
-from gramdec.schema.languages import Words
+from gramdec.regular import lengths
+from gramdec.regular.languages import Words
+from gramdec.schema import spelling
 from gramdec.schema.notation import Notation, Quotes
 from gramdec.schema.quotes.quotable import Quotable
 from gramdec.schema.quotes.rule import quote_rule
