@@ -15,8 +15,8 @@ from gramdec.cli.console import explain_verdict
 from gramdec.decode.detail import Parse, describe_parse
 from gramdec.errors import GramdecError
 from gramdec.grammar import Grammar, automaton_of
-from gramdec.pda.explain import Verdict, encoded, judge
-from gramdec.pda.parser import Parser
+from gramdec.pda.parse.parser import Parser
+from gramdec.pda.texts.explain import Verdict, encoded, judge
 
 from .background import GRAMMAR_THREAD
 from .look import AMBER, GREEN, RED

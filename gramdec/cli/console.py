@@ -5,7 +5,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from gramdec.pda.explain import Verdict
+from gramdec.pda.texts.explain import Verdict
 from gramdec.text import excerpt, printable
 
 EXIT_CODES = {"complete": 0, "closed": 0, "left_grammar": 1, "length": 3, "dead_end": 3}

@@ -28,7 +28,7 @@ from gramdec.decode.runner import Runner
 from gramdec.errors import GramdecError
 from gramdec.grammar import Grammar
 from gramdec.masks.logits import unpack
-from gramdec.pda.parser import DEAD, Position
+from gramdec.pda.parse.parser import DEAD, Position
 
 Method = Literal["exact", "asap"]
 Logs = NDArray[np.float64]

@@ -2,8 +2,8 @@
 
 from gramdec.errors import GramdecError
 from gramdec.masks.masker import Masker
-from gramdec.pda.completion import shortest_completion
-from gramdec.pda.parser import Position
+from gramdec.pda.parse.parser import Position
+from gramdec.pda.texts.completion import shortest_completion
 
 _DETOURS = 2_000
 _WORTH_COUNTING = 20_000

@@ -10,9 +10,9 @@ from typing import Literal
 from gramdec.decode.options import Options
 from gramdec.decode.records import FinishReason
 from gramdec.grammar import Grammar, compile_source
-from gramdec.pda import explain
 from gramdec.pda.automaton import Automaton
-from gramdec.pda.parser import Parser, Position
+from gramdec.pda.parse.parser import Parser, Position
+from gramdec.pda.texts import explain
 from gramdec.schema_options import SchemaOptions
 from gramdec.syntax.source import Source
 

@@ -15,7 +15,7 @@ from gramdec.decode.records import FinishReason, Rejection, Step
 from gramdec.errors import GramdecError
 from gramdec.grammar import Grammar, automaton_of
 from gramdec.masks.logits import unpack
-from gramdec.pda.parser import Position
+from gramdec.pda.parse.parser import Position
 
 # This many of the likeliest tokens, and as many of the likeliest legal ones.
 _CANDIDATES = 6

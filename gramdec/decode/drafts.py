@@ -11,7 +11,7 @@ from itertools import accumulate
 
 from gramdec.decode.forecast import Basis, Forecaster
 from gramdec.decode.generation import Generation
-from gramdec.pda.parser import DEAD
+from gramdec.pda.parse.parser import DEAD
 
 _LONGEST_DRAFT = 12
 # A fed position is not free: a token is fed if it and all before it are at least this likely.

@@ -3,7 +3,7 @@
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
-from gramdec.pda.parser import DEAD, Parser, Position
+from gramdec.pda.parse.parser import DEAD, Parser, Position
 
 _BLANKS = frozenset(b" \t\r\n")
 _LONGEST_FORECAST = 60

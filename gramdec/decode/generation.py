@@ -20,7 +20,7 @@ from gramdec.errors import GramdecError
 from gramdec.grammar import Grammar, automaton_of, masker_of
 from gramdec.masks.logits import unpack
 from gramdec.masks.vocabulary import Vocabulary
-from gramdec.pda.parser import DEAD, Position
+from gramdec.pda.parse.parser import DEAD, Position
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from gramdec.errors import GramdecError
 from gramdec.grammar import Grammar, masker_of
 from gramdec.masks.logits import apply_mask
 from gramdec.masks.vocabulary import Vocabulary
-from gramdec.pda.parser import DEAD
+from gramdec.pda.parse.parser import DEAD
 
 
 def logits_processor(grammar: Grammar, tokenizer: Any) -> Callable[[mx.array, mx.array], mx.array]:

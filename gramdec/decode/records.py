@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any, Literal
 
 from gramdec.errors import GramdecError
-from gramdec.pda import explain
-from gramdec.pda.parser import Parser, Position
+from gramdec.pda.parse.parser import Parser, Position
+from gramdec.pda.texts import explain
 
 FinishReason = Literal["complete", "closed", "length", "dead_end", "left_grammar"]
 How = Literal["own", "masked", "drafted", "closing", "thinking"]

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from gramdec.cache import Cache
 from gramdec.grammar import Grammar, automaton_of
 from gramdec.pda.automaton import Automaton
-from gramdec.pda.cache import Cache
-from gramdec.pda.link import link
-from gramdec.pda.nfa import Call
+from gramdec.pda.trees.link import link
+from gramdec.pda.trees.nfa import Call
 from gramdec.serve.constraints import CACHED_GRAMMARS, Constraint, Toolbox, compile_constraint
 from gramdec.serve.tool_format import ToolFormat
 from gramdec.syntax import charset
