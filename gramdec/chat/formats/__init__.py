@@ -1,0 +1,1 @@
+"""How a model writes a reply, learnt from its chat template."""

@@ -1,0 +1,1 @@
+"""From messages and tools to the tokens of a prompt."""

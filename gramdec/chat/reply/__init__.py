@@ -1,0 +1,1 @@
+"""One reply: its grammar, and the reader that turns its tokens into events."""
