@@ -1,6 +1,7 @@
 """What a reply is made of, in the order that it is written."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,3 +68,13 @@ class CallEnd:
 
 
 Event = Thinking | Text | CallStart | CallArguments | CallEnd
+
+
+def assistant_message(text: str, thinking: str, calls: Sequence[ToolCall]) -> dict[str, Any]:
+    """A reply as OpenAI's Chat Completions spell it."""
+    message: dict[str, Any] = {"role": "assistant", "content": text}
+    if thinking:
+        message["reasoning_content"] = thinking
+    if calls:
+        message["tool_calls"] = [call.as_openai() for call in calls]
+    return message

@@ -16,7 +16,7 @@ from gramdec.chat.formats.samples import (
     definitions,
 )
 from gramdec.chat.formats.shapes import CallFormat, ReplyFormat
-from gramdec.chat.reply.grammar import PROMPT, reply_automaton
+from gramdec.chat.reply.grammar import entry, reply_automaton
 from gramdec.chat.reply.plan import Plan
 from gramdec.chat.reply.reader import ReplyReader
 from gramdec.chat.tools import Toolbox
@@ -40,7 +40,7 @@ def prove(sampler: Sampler, format: ReplyFormat, calls: CallFormat) -> None:
     plan = Plan(format, None, "optional", calls, toolbox)
     parser = Parser(reply_automaton(plan))
     for name, reply, due in _trials(sampler, format, calls):
-        position, length = parser.feed(parser.start, PROMPT + reply.rstrip())
+        position, length = parser.feed(parser.start, entry() + reply.rstrip())
         if length <= len(reply.rstrip()) or not parser.is_complete(position):
             raise UnlearntError(f"what was learnt does not accept {name}")
         if _read(plan, reply) != due:
@@ -65,7 +65,11 @@ def _trials(
     reply = sampler.reply(assistant("", [_CALL], THOUGHT), definitions([_CALL]))[1]
     if THOUGHT.encode() in reply:
         is_open = reply.lstrip().startswith(THOUGHT.encode())
-        yield "a thought and a call", format.thought.opening * is_open + reply, (THOUGHT, "", [_CALL])
+        yield (
+            "a thought and a call",
+            format.thought.opening * is_open + reply,
+            (THOUGHT, "", [_CALL]),
+        )
 
 
 def _read(plan: Plan, reply: bytes) -> tuple[str, str, Calls]:

@@ -12,8 +12,8 @@ from gramdec.chat.errors import ChatError
 from gramdec.errors import GramdecError
 from gramdec.formats import compile_inline
 from gramdec.grammar import Grammar, automaton_of
-from gramdec.pda.parse.parser import Parser
 from gramdec.pda.automaton import Automaton, suggestion
+from gramdec.pda.parse.parser import Parser
 from gramdec.schema.compile import compile_schema
 from gramdec.schema.quotes.binding import is_awaiting_source
 from gramdec.schema_options import SchemaOptions

@@ -1,6 +1,6 @@
 """One turn of a model: the tokens of its prompt, and the grammar and the reader of its reply."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any
@@ -10,15 +10,13 @@ from gramdec.chat.formats.marks import shown
 from gramdec.chat.formats.shapes import ReplyFormat
 from gramdec.chat.model import ChatModel
 from gramdec.chat.prompts.encoding import check_length, encode
-from gramdec.chat.prompts.messages import read_messages
 from gramdec.chat.prompts.rendering import has_calls, render_prompt
-from gramdec.chat.reply.grammar import PROMPT, reply_automaton
+from gramdec.chat.reply.grammar import entry, reply_automaton
 from gramdec.chat.reply.plan import Plan, Thoughts
-from gramdec.chat.template import has_chat_template
+from gramdec.chat.template import Message, has_chat_template
 from gramdec.chat.tools import Toolbox
 from gramdec.errors import GramdecError
 from gramdec.grammar import Grammar, automaton_of
-from gramdec.pda.parse.parser import Parser, Position
 
 _KEPT_REPLIES = 32
 # Enough of a prompt's last tokens to hold the opening of a thought.
@@ -33,14 +31,21 @@ class Turn:
     plan: Plan
     grammar: Grammar
 
-    def start(self, parser: Parser) -> Position:
-        """Where the reply begins, for a parser of its grammar."""
-        return parser.start if self.plan.is_bare else parser.jump(parser.start, PROMPT)
+    def entry(self, may_think: bool = True, may_call: bool = True) -> bytes:
+        """What the grammar reads before the reply's first token."""
+        if self.plan.is_bare:
+            return b""
+        return entry(may_think, may_call or not self.plan.has_two_kinds)
+
+    def prompt_to_answer(self, tokenizer: Any) -> list[int]:
+        """The prompt and the marks that open an answer, for whoever only weighs one."""
+        opening = shown(self.plan.format.text.opening)
+        return self.prompt + ChatModel.of(tokenizer).template.encode_continuation(opening)
 
 
 def chat_turn(
     tokenizer: Any,
-    messages: Sequence[Any],
+    history: list[Message],
     constraint: Grammar | None,
     toolbox: Toolbox,
     *,
@@ -49,10 +54,10 @@ def chat_turn(
     template_args: Mapping[str, Any] | None = None,
     most_tokens: int | None = None,
 ) -> Turn:
-    """`instruction` goes before the user's last words. A prompt far past `most_tokens` raises."""
+    """For what `read_messages` gave. A prompt far past `most_tokens` is refused early."""
     if not has_chat_template(tokenizer):
         raise GramdecError("this model has no chat template; give the prompt as plain text")
-    model, history, arguments = ChatModel.of(tokenizer), read_messages(messages), template_args or {}
+    model, arguments = ChatModel.of(tokenizer), template_args or {}
     format, think = model.format, bool(arguments.get("enable_thinking", think))
     text = render_prompt(
         model, history, toolbox, instruction=instruction, think=think, template_args=arguments
@@ -64,9 +69,8 @@ def chat_turn(
     insists = format.has_thoughts and not (format.has_thinking_switch or is_open)
     may_think = think or (insists and (constraint is None or bool(format.text.opening)))
     thoughts: Thoughts = "none" if not may_think else "open" if is_open else "optional"
-    calls = model.calls.format if toolbox.allowed or has_calls(history) else None
-    plan = Plan(format, constraint, thoughts, calls if toolbox.allowed or not constraint else None)
-    plan = replace(plan, toolbox=toolbox)
+    knows_calls = toolbox.allowed or (constraint is None and has_calls(history))
+    plan = Plan(format, constraint, thoughts, model.calls.format if knows_calls else None, toolbox)
     return _turn(encode(model.template, text, most_tokens), plan)
 
 

@@ -1,7 +1,7 @@
 """The options of one answer. Each is declared here once, with its default and its check."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Annotated, Any, Literal, TypedDict, cast, get_args
@@ -69,6 +69,17 @@ def _biases(name: str, value: Any) -> dict[int, float]:
     return biases
 
 
+def _variables(name: str, value: Any) -> dict[str, Any]:
+    if not (isinstance(value, Mapping) and all(isinstance(key, str) for key in value)):
+        raise GramdecError(f"{name} must map names to values")
+    return dict(value)
+
+
+def _as_given(name: str, value: Any) -> Any:
+    """For tools, which are checked as they are compiled."""
+    return value
+
+
 # The order and the defaults go into the digests of stored batches: add only at the end.
 class Options(TypedDict, total=False):
     """How to answer. docs/python.md says what each option means."""
@@ -94,6 +105,10 @@ class Options(TypedDict, total=False):
     top_logprobs: Annotated[int, 0, Number(most=MOST_TOP_LOGPROBS, whole=True)]
     source: Annotated[str | None, None, _text]
     confidence: Annotated[bool, False, _flag]
+    template_args: Annotated[Mapping[str, Any] | None, None, _variables]
+    tools: Annotated[Sequence[Mapping[str, Any] | Callable[..., Any]] | None, None, _as_given]
+    tool_choice: Annotated[str | Mapping[str, Any] | None, None, _as_given]
+    parallel_tool_calls: Annotated[bool, True, _flag]
 
 
 _DECLARED: dict[str, tuple[Any, Check]] = {

@@ -5,47 +5,63 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
+from gramdec.chat.turn import Turn
 from gramdec.constraint import grammar_for, needs_source
 from gramdec.engine.options import Options, checked
-from gramdec.engine.prompt import Prompt, encode_prompt, is_token_ids, last_user_text
+from gramdec.engine.prompt import Prompt, is_token_ids, last_user_text, turn_for
 from gramdec.errors import GramdecError
 from gramdec.grammar import Grammar, automaton_of, masker_of
 from gramdec.masks.masker import Masker
 from gramdec.masks.vocabulary import Vocabulary
-from gramdec.pda.patterns import compile_regex
-from gramdec.syntax.source import Source
 from gramdec.values.bare import Bare
 
 
 @dataclass(frozen=True)
 class Request:
+    """What one answer is asked for."""
+
     tokenizer: Any
-    prompt: list[int]
-    grammar: Grammar
+    turn: Turn
     options: Options  # Every one of them.
 
     @classmethod
     def of(
-        cls, tokenizer: Any, prompt: Prompt, constraint: Any, given: Mapping[str, Any]
+        cls,
+        tokenizer: Any,
+        prompt: Prompt,
+        constraint: Any,
+        given: Mapping[str, Any],
+        most_tokens: int | None = None,
     ) -> Request:
-        """With an engine's defaults. No constraint means free text."""
+        """With an engine's defaults. No constraint means free text.
+
+        A prompt that is far longer than `most_tokens` is refused before it is all encoded.
+        """
         options = checked({"show_schema": not is_token_ids(prompt), **given})
         vocabulary = Vocabulary.from_tokenizer(tokenizer)
         if unknown := [token for token in options["logit_bias"] or () if token >= len(vocabulary)]:
             raise GramdecError(f"logit_bias holds {unknown[0]}, which is not a token id")
-        if constraint is None:
-            # Free text is whole at any place, so only the model can end it well.
-            grammar, options["close"] = _free_text(), False
-        else:
+        grammar = shown = None
+        if constraint is not None:
             source = options["source"]
             if source is None and needs_source(constraint):
                 source = last_user_text(prompt)
             grammar = grammar_for(constraint, source)
-        shown = _instruction(grammar) if options["show_schema"] else None
-        return cls(tokenizer, encode_prompt(tokenizer, prompt, options, shown), grammar, options)
+            shown = _instruction(grammar) if options["show_schema"] else None
+        turn = turn_for(tokenizer, prompt, options, shown, grammar, most_tokens)
+        return cls(tokenizer, turn, options)
+
+    @property
+    def prompt(self) -> list[int]:
+        return self.turn.prompt
+
+    @property
+    def grammar(self) -> Grammar:
+        """Of the whole reply, with its thinking and its calls."""
+        return self.turn.grammar
 
     @cached_property
     def masker(self) -> Masker:
@@ -54,11 +70,6 @@ class Request:
     def with_options(self, **changes: Any) -> Request:
         """For options that leave the prompt as it is, such as the seed and the budget."""
         return replace(self, options=checked({**self.options, **changes}))
-
-
-@cache
-def _free_text() -> Grammar:
-    return Grammar(replace(compile_regex(Source("(?s).*")), parse_value=str))
 
 
 def _instruction(grammar: Grammar) -> str | None:

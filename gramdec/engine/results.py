@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar, cast
 
+from gramdec.chat.events import Event, ToolCall, assistant_message
 from gramdec.errors import GramdecError
 from gramdec.pda.automaton import Automaton
 from gramdec.pda.parse.parser import Parser, Position
@@ -45,7 +46,7 @@ class Stats:
 
 @dataclass(frozen=True)
 class Result(Generic[Value]):
-    """`text` and `tokens` are the answer alone: no thinking and no end token."""
+    """`text` and `tokens` are the answer alone: no thinking, no calls and no end token."""
 
     text: str
     tokens: list[int]
@@ -58,17 +59,26 @@ class Result(Generic[Value]):
     logprobs: list[float] = field(default_factory=list, repr=False, compare=False)
     top_logprobs: list[dict[int, float]] = field(default_factory=list, repr=False, compare=False)
     _written: Sequence[Written] = field(default=(), repr=False, compare=False)
+    # Only those that the model finished.
+    tool_calls: list[ToolCall] = field(default_factory=list)
 
     @cached_property
     def value(self) -> Value:
         """The text as an instance of the constraint's type, or else as parsed JSON."""
         if self.finish_reason not in ("complete", "closed"):
             raise GramdecError(f"the text has no value: it ended as '{self.finish_reason}'")
+        if self.tool_calls and not self.text:
+            raise GramdecError("the text has no value: the model called a tool instead")
         parse = self._automaton and self._automaton.parse_value
         try:
             return cast(Value, (parse or json.loads)(self.text))
         except (ValueError, RecursionError) as error:
             raise GramdecError(f"the text has no value: {error}") from error
+
+    @property
+    def message(self) -> dict[str, Any]:
+        """The assistant's turn, to append to the messages."""
+        return assistant_message(self.text, self.thinking, self.tool_calls)
 
     @cached_property
     def fields(self) -> dict[str, Field]:
@@ -119,6 +129,7 @@ class Step:
     logprob: float = field(default=math.nan, repr=False, compare=False)
     top_logprobs: dict[int, float] = field(default_factory=dict, repr=False, compare=False)
     _partial: Partial | None = field(default=None, repr=False, compare=False)
+    events: tuple[Event, ...] = field(default=(), repr=False, compare=False)
 
     @property
     def partial(self) -> Any:

@@ -7,7 +7,7 @@ must agree on that, so both take a mark's meaning from here.
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from os.path import commonprefix
+from itertools import takewhile
 from typing import NamedTuple
 
 import regex
@@ -51,11 +51,16 @@ def characters(mark: bytes) -> tuple[bytes, ...]:
 
 
 def common_start(first: bytes, second: bytes) -> bytes:
-    return b"".join(commonprefix([words(first), words(second)]))
+    return b"".join(_alike(words(first), words(second)))
 
 
 def common_end(first: bytes, second: bytes) -> bytes:
-    return b"".join(commonprefix([words(first)[::-1], words(second)[::-1]])[::-1])
+    return b"".join(_alike(words(first)[::-1], words(second)[::-1])[::-1])
+
+
+def _alike(first: list[bytes], second: list[bytes]) -> list[bytes]:
+    pairs = takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False))
+    return [word for word, _ in pairs]
 
 
 def has_token(mark: bytes) -> bool:
@@ -68,10 +73,14 @@ def trigger(mark: bytes) -> bytes:
     return found[0].rstrip() if found else b""
 
 
+def spelled(data: bytes) -> bytes:
+    """With each control token as its name."""
+    return LABEL.sub(lambda found: found[0][1:-1], data)
+
+
 def shown(mark: bytes) -> str:
     """As a template would spell it."""
-    text = LABEL.sub(lambda found: found[0][1:-1], mark)
-    return text.replace(NAME, b"NAME").replace(ID, b"ID").decode(errors="replace")
+    return spelled(mark).replace(NAME, b"NAME").replace(ID, b"ID").decode(errors="replace")
 
 
 def _pieces(mark: bytes) -> Iterator[bytes | _Run]:

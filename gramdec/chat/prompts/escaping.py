@@ -18,7 +18,9 @@ def escaped(value: Any, template: Template, kept: Collection[str] = ()) -> Any:
     """JSON with a cut in every spelling of a control token but those `kept`."""
     if isinstance(value, str):
         cuts = [offset + 1 for offset, name in template.controls_in(value) if name not in kept]
-        return CUT.join(value[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True))
+        return CUT.join(
+            value[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)
+        )
     if isinstance(value, dict):
         return {escaped(k, template): escaped(v, template, kept) for k, v in value.items()}
     if isinstance(value, list | tuple):

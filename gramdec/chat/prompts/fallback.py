@@ -26,8 +26,11 @@ def in_plain_turns(messages: list[Message], toolbox: Toolbox) -> Iterator[Messag
             continue
         lines = [f"The tool {result['name']} returned: {result['content']}" for result in run]
         if run is runs[-1] and not toolbox.is_required:
-            lines.append("Use this to answer me, unless you need another tool." if toolbox.allowed
-                         else "Use this to answer me.")
+            lines.append(
+                "Use this to answer me, unless you need another tool."
+                if toolbox.allowed
+                else "Use this to answer me."
+            )
         yield {"role": "user", "content": "\n".join(lines)}
 
 

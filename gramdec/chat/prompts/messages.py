@@ -55,16 +55,6 @@ def text_of(content: Any) -> str:
     return "\n".join(texts)
 
 
-def assistant_message(text: str, thinking: str, calls: Sequence[ToolCall]) -> Message:
-    """A reply as OpenAI's Chat Completions spell it."""
-    message: Message = {"role": "assistant", "content": text}
-    if thinking:
-        message["reasoning_content"] = thinking
-    if calls:
-        message["tool_calls"] = [call.as_openai() for call in calls]
-    return message
-
-
 def _message(entry: Any, index: int) -> Message:
     entry = entry.model_dump() if hasattr(entry, "model_dump") else entry
     if not (isinstance(entry, Mapping) and isinstance(entry.get("role"), str)):

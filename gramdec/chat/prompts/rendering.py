@@ -48,7 +48,9 @@ def render_prompt(
         tools = [model.escaped_definition(tool) for tool in toolbox.shown]
         arguments = escaped(dict(template_args), template)
     except RecursionError:
-        raise ChatError("the conversation is nested too deeply (limit NESTING)", "messages") from None
+        raise ChatError(
+            "the conversation is nested too deeply (limit NESTING)", "messages"
+        ) from None
     if has_calls(messages) and not model.calls.is_native:
         messages = list(in_plain_turns(messages, toolbox))
 

@@ -64,5 +64,7 @@ class Cursor:
     def _doubtful(self, closings: Sequence[bytes]) -> int:
         """How many of the last bytes may yet turn out to begin a closing."""
         rest = self.rest
-        sizes = (n for c in closings if c[:1] in rest for n in range(len(c)) if rest.endswith(c[:n]))
+        sizes = (
+            n for c in closings if c[:1] in rest for n in range(len(c)) if rest.endswith(c[:n])
+        )
         return max(sizes, default=0)

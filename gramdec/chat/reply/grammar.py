@@ -11,13 +11,14 @@ from gramdec.chat.formats.marks import GAP, NAME, after_gap, expression
 from gramdec.chat.formats.shapes import CallFormat
 from gramdec.chat.reply.plan import Plan
 from gramdec.chat.reply.spelling import spelled_arguments
+from gramdec.chat.tools import Toolbox
 from gramdec.grammar import automaton_of
 from gramdec.pda.automaton import Automaton, compile_tree
 from gramdec.pda.compose.labels import LABEL, shown
 from gramdec.pda.compose.until import until_rule
+from gramdec.pda.rule import Moves, Rule, State
 from gramdec.pda.trees.expression import lexical_rule
 from gramdec.pda.trees.nfa import Call
-from gramdec.pda.rule import Moves, Rule, State
 from gramdec.syntax import charset
 from gramdec.syntax.tree import (
     EMPTY,
@@ -33,14 +34,19 @@ from gramdec.syntax.tree import (
     repeat,
 )
 
-# The grammar's first byte stands for the prompt: a lookahead needs something to follow.
-PROMPT = b"\0"
+
+def entry(may_think: bool = True, may_call: bool = True) -> bytes:
+    """The grammar's first byte, which stands for the prompt and can narrow what follows."""
+    return bytes([may_think + 2 * may_call])
 
 
 def reply_automaton(plan: Plan) -> Automaton:
     """It keeps what the constraint says of itself, such as its source and how to read a value."""
     builder = _Builder(plan)
-    whole = compile_tree(builder.reply(), builder.rules)
+    replies = [builder.reply(may_call=True)]
+    if plan.has_two_kinds:
+        replies.append(_Builder(replace(plan, toolbox=Toolbox()), plan).reply(may_call=False))
+    whole = compile_tree(choice(replies), builder.rules)
     found = {label for mark in _marks(plan) for label in LABEL.findall(mark)}
     labels = {label: Token((shown(label),)) for label in found} | whole.parts.labels
     return replace(
@@ -69,8 +75,10 @@ def _until(ends: Iterable[bytes], avoiding: Iterable[bytes] = ()) -> Rule[Any]:
 
 
 class _Builder:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, whole: Plan | None = None) -> None:
+        """With a `whole`, only those of its replies that `plan` has too."""
         self._plan = plan
+        self._whole = whole or plan
         self.rules: dict[str, Expr] = {}
         if calls := plan.usable_calls:
             for index, head in enumerate(calls.heads):
@@ -79,9 +87,10 @@ class _Builder:
                     for tool in plan.toolbox.allowed
                 )
 
-    def reply(self) -> Expr:
+    def reply(self, may_call: bool) -> Expr:
         plan, thought = self._plan, self._plan.format.thought
-        prompt = lexical_rule(Literal(PROMPT))
+        entries = [Literal(entry(may_think, may_call)) for may_think in (True, False)]
+        prompt = lexical_rule(choice(entries))
         if plan.thoughts == "none":
             return self._answer_after(prompt)
         closing = thought.closing.strip()
@@ -93,8 +102,8 @@ class _Builder:
             ]
         )
         if plan.thoughts == "open":
-            return concat([Literal(PROMPT), thinking])
-        opened = concat([Literal(PROMPT), after_gap(thought.opening.rstrip()), thinking])
+            return concat([entries[0], thinking])
+        opened = concat([entries[0], after_gap(thought.opening.rstrip()), thinking])
         return choice([opened, self._answer_after(prompt, thought.opening.strip())])
 
     def _answer_after(self, before: Rule[Any], thought_opening: bytes = b"") -> Expr:
@@ -114,12 +123,12 @@ class _Builder:
             marked.append(concat([after_gap(text.opening), self._text()]))
             return concat([Call(before), choice(marked)])
         unlike = self._false_starts(thought_opening)
-        leading = Call(_lead_in(before, unlike, plan.skips_gap) if unlike else before)
+        leading = Call(_lead_in(before, unlike, self._whole.skips_gap) if unlike else before)
         return choice([concat([Call(before), choice(marked)]), concat([leading, self._text()])])
 
     def _false_starts(self, thought_opening: bytes) -> Rule[Any] | None:
         """What an answer without an opening must not begin with: the reader would not see it."""
-        plan, calls = self._plan, self._plan.usable_calls
+        plan, calls = self._whole, self._whole.usable_calls
         starts: list[Expr] = []
         if plan.constraint and thought_opening:
             starts.append(expression(thought_opening))
@@ -154,7 +163,9 @@ class _Builder:
         for index, start in enumerate(starts):
             trigger = marks.trigger(start)
             text = Call(_until([trigger], avoided))
-            ways.append(concat([text, expression(start[len(trigger) :]), self._calls(calls, index)]))
+            ways.append(
+                concat([text, expression(start[len(trigger) :]), self._calls(calls, index)])
+            )
         return choice(ways)
 
     def _calls(self, calls: CallFormat, head_index: int) -> Expr:

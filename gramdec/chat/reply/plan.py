@@ -1,6 +1,6 @@
 """What one reply may hold. Its grammar and its reader both follow this."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -22,7 +22,7 @@ class Plan:
     constraint: Grammar | None = None
     thoughts: Thoughts = "none"
     calls: CallFormat | None = None
-    toolbox: Toolbox = Toolbox()
+    toolbox: Toolbox = field(default_factory=Toolbox)
 
     @property
     def is_bare(self) -> bool:
@@ -32,6 +32,11 @@ class Plan:
     @property
     def usable_calls(self) -> CallFormat | None:
         return self.calls if self.toolbox.allowed else None
+
+    @property
+    def has_two_kinds(self) -> bool:
+        """Whether the reply is either a constrained answer or calls."""
+        return self.constraint is not None and self.usable_calls is not None
 
     @property
     def separator(self) -> bytes | None:
@@ -59,7 +64,9 @@ class Plan:
         """What free text must not hold, since it would begin a call."""
         if self.calls is None or self.calls.preamble is None:
             return []
-        return list(dict.fromkeys(map(marks.trigger, self.calls.starts(self.calls.preamble.closing))))
+        return list(
+            dict.fromkeys(map(marks.trigger, self.calls.starts(self.calls.preamble.closing)))
+        )
 
     @property
     def calls_end_thoughts(self) -> bool:

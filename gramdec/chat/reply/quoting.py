@@ -1,4 +1,4 @@
-"""How strings are delimited in a call, and a rule for any grammar's text spelled as such a string."""
+"""How strings are delimited in a call, and any grammar's text spelled as such a string."""
 
 from collections.abc import Iterable
 

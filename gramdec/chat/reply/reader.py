@@ -13,7 +13,6 @@ from gramdec.chat.formats.shapes import CallFormat
 from gramdec.chat.reply.arguments import ArgumentsReader
 from gramdec.chat.reply.cursor import Cursor, Match, Pattern, Reading, StrayedError
 from gramdec.chat.reply.plan import Plan
-from gramdec.pda.compose.labels import LABEL
 
 
 class Stage(Enum):
@@ -28,12 +27,11 @@ class Stage(Enum):
 class ReplyReader:
     """Places in the reply are offsets in bytes, in which a control token is its label."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, may_think: bool = True) -> None:
         self.stage = Stage.OPENING
         self.calls: list[ToolCall] = []
-        # Where each stretch of the answer's text lies, and where the first text or call begins.
-        self.text_spans: list[tuple[int, int]] = []
-        self.answer_start: int | None = None
+        self.has_thought = False
+        self.text_spans: list[tuple[int, int]] = []  # Where the answer's text lies.
         self._plan = plan
         self._tools = {tool.name.encode(): tool for tool in plan.toolbox.allowed}
         self._cursor = Cursor()
@@ -41,7 +39,7 @@ class ReplyReader:
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._blank = b""  # The end of the text so far, which a call after it would drop.
         self._is_cut = False
-        self._reading = self._reply()
+        self._reading = self._reply(may_think)
         self.read(b"")
 
     @property
@@ -63,11 +61,11 @@ class ReplyReader:
             events.append(Text(rest))
         return events
 
-    def _reply(self) -> Reading[None]:
+    def _reply(self, may_think: bool) -> Reading[None]:
         plan, cursor = self._plan, self._cursor
         opening = marks.pattern(plan.format.thought.opening)
         if plan.thoughts == "open" or (
-            plan.thoughts == "optional" and (yield from cursor.accept(opening))
+            plan.thoughts == "optional" and may_think and (yield from cursor.accept(opening))
         ):
             yield from self._thought()
         self.stage = Stage.BETWEEN
@@ -78,7 +76,7 @@ class ReplyReader:
 
     def _thought(self) -> Reading[None]:
         plan = self._plan
-        self.stage = Stage.THOUGHT
+        self.stage, self.has_thought = Stage.THOUGHT, True
         closing = plan.format.thought.closing.strip()
         ends = [closing, *(plan.call_triggers if plan.calls_end_thoughts else ())]
         if (yield from self._cursor.until(ends, self._think)) == closing:
@@ -114,7 +112,7 @@ class ReplyReader:
             yield
         if plan.skips_gap:
             cursor.take(len(cursor.rest) - len(cursor.rest.lstrip(marks.WHITESPACE)))
-        self._begin(Stage.TEXT)
+        self.stage = Stage.TEXT
         ends = [plan.format.text.closing, *(plan.call_triggers if plan.preamble else ())]
         end = yield from cursor.until([end for end in ends if end], self._say)
         if end and plan.preamble and plan.calls and end in plan.call_triggers:
@@ -130,7 +128,7 @@ class ReplyReader:
 
     def _calls(self, calls: CallFormat, head: Match | None) -> Reading[None]:
         plan, cursor = self._plan, self._cursor
-        self._begin(Stage.CALLS)
+        self.stage = Stage.CALLS
         while head:
             cursor.take(head.end())
             yield from self._call(calls, head["name"])
@@ -160,13 +158,6 @@ class ReplyReader:
         heads = self._plan.calls.heads if self._plan.calls else ()
         return [marks.pattern(before + head, tuple(self._tools)) for head in heads]
 
-    def _begin(self, stage: Stage) -> None:
-        self.stage = stage
-        if self.answer_start is None:
-            rest = self._cursor.rest
-            gap = len(rest) - len(rest.lstrip()) if stage is Stage.CALLS else 0
-            self.answer_start = self._cursor.offset + gap
-
     def _think(self, data: bytes) -> None:
         if text := self._decoded(data):
             self._events.append(Thinking(text))
@@ -186,4 +177,4 @@ class ReplyReader:
             self._events.append(Text(text))
 
     def _decoded(self, data: bytes) -> str:
-        return self._decoder.decode(LABEL.sub(lambda label: label[0][1:-1], data))
+        return self._decoder.decode(marks.spelled(data) if marks.has_token(data) else data)

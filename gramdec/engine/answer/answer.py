@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import mlx.core as mx
 
+from gramdec.chat.reply.reader import Stage
 from gramdec.engine.answer.choosing import Chooser, Proposal, Row
 from gramdec.engine.answer.closing import Closer
 from gramdec.engine.answer.drafts import Drafter
-from gramdec.engine.answer.thinking import ThinkBlock
+from gramdec.engine.answer.thought_budget import ThoughtBudget
 from gramdec.engine.answer.transcript import Scored, Transcript
 from gramdec.engine.request import Request
 from gramdec.engine.results import FinishReason, How, Rejection, Result, Stats, Step
@@ -27,29 +28,28 @@ class _Decision(NamedTuple):
     token: int | None
     how: How
     reason: FinishReason | None = None
-    thinking: str = ""
-    answer: bytes = b""  # What follows the end of the thinking in the same token.
 
 
 class Answer:
     """The scheduler's `Sequence` for a request. Refuses at once a budget that is too small."""
 
     def __init__(self, request: Request, fuel: Fuel | None = None) -> None:
-        options, masker = request.options, request.masker
+        options, plan = request.options, request.turn.plan
         self.request = request
         self.stats = Stats(prompt_tokens=len(request.prompt))
-        self.transcript = Transcript(request)
         self.result: Result[Any] | None = None
         self._fuel = fuel
         self._observes = options["strategy"] == "observe"
         self._chooser = Chooser(request, self.stats)
-        self.closer = Closer(masker) if options["close"] and not self._observes else None
+        # Free text is whole at any place, so only the model can end it well.
+        may_close = options["close"] and plan.constraint and not self._observes
+        self.closer = Closer(request.masker) if may_close else None
         self._drafter: Drafter | None = None
-        self._block: ThinkBlock | None = None
-        if options["think"]:
-            self._block = ThinkBlock(request.tokenizer, masker.vocabulary, request.prompt)
-        self._thoughts: list[str] = []
-        self._reserved = self._tokens_needed()
+        self._thought = None if plan.thoughts == "none" else ThoughtBudget(request, self.closer)
+        self.transcript = Transcript(request, bool(self._thought and self._thought.has_room))
+        start, budget = self.transcript.closable, options["max_tokens"]
+        if self.closer and not self.closer.is_far(start, budget):
+            self.closer.tokens_needed(start, budget)
         self._rejections = 0
         self._wary_steps = 0
 
@@ -69,12 +69,8 @@ class Answer:
     def _tokens_left(self) -> int:
         return self.request.options["max_tokens"] - self.stats.generated_tokens
 
-    @property
-    def _is_constrained(self) -> bool:
-        return not (self._block or self._observes)
-
     def draft(self, experience: Experience) -> list[Guess]:
-        if not (self.request.options["draft"] and self._is_constrained):
+        if not (self.request.options["draft"] and not self._observes):
             return []
         self._drafter = self._drafter or Drafter(self.request, self.transcript, experience)
         return self._drafter.draft(self._tokens_left)
@@ -82,7 +78,7 @@ class Answer:
     def propose(self, logits: mx.array, draft: list[int]) -> Proposal:
         if self.closer:
             self.closer.narrow_to(logits.shape[-1])
-        position = self.transcript.position if self._is_constrained else None
+        position = None if self._observes else self.transcript.position
         proposal = self._chooser.propose(logits, self.history, draft, position)
         if self._tokens_left and not self._wary_steps:
             proposal.next_token = proposal.masked.tokens if proposal.masked else proposal.own
@@ -108,20 +104,20 @@ class Answer:
         return self._write(decision, scored if decision.token == token else Scored(), None)
 
     def _decide(self, row: Row) -> Step:
-        rejection = None
-        if not (decision := self._think(row.own)):
-            token, position = row.own, self.transcript.position
-            if not self.transcript.has_left_grammar:
-                rejection = self._chooser.rejection(row, position)
-            is_masked = not self._observes and bool(rejection or self._chooser.masks_first)
-            if is_masked:
-                token = self._chooser.masked_pick(row, position)
-            how: How = "drafted" if token == row.drafted else "own"
-            decision = self._within_budget(token, "masked" if rejection and is_masked else how)
-            is_written = decision.reason is None and not self.transcript.has_left_grammar
-            is_own = not (is_masked or rejection or decision.how == "closing")
-            self.stats.fast_path_hits += is_written and is_own
-        return self._write(decision, self._scored(row, decision.token), rejection)
+        if decision := self._think(row.own):
+            return self._write(decision, self._scored(row, decision.token), None)
+        token, position, rejection = row.own, self.transcript.position, None
+        if not self.transcript.has_left_grammar:
+            rejection = self._chooser.rejection(row, position)
+        is_masked = not self._observes and bool(rejection or self._chooser.masks_first)
+        if is_masked:
+            token = self._chooser.masked_pick(row, position)
+        how: How = "drafted" if token == row.drafted else "own"
+        decision = self._within_budget(token, "masked" if rejection and is_masked else how)
+        step = self._write(decision, self._scored(row, decision.token), rejection)
+        is_written = decision.reason is None and not self.transcript.has_left_grammar
+        self.stats.fast_path_hits += is_written and not is_masked and step.how == how
+        return step
 
     def _scored(self, row: Row, token: int | None) -> Scored:
         if token is None:
@@ -130,123 +126,94 @@ class Answer:
         likeliest = row.proposal.scores.likeliest(row.number, count) if count else None
         return Scored(row.logprob(token), row.masked_logprob(token), likeliest)
 
-    def _tokens_needed(self) -> int:
-        """For the shortest sentence, where thinking must leave room for it."""
-        budget, position = self.request.options["max_tokens"], self.transcript.position
-        if self._block and not self._block.opening_cost:
-            budget -= self._block.closing_cost
-        if self.closer and (self._block or not self.closer.is_far(position, budget)):
-            return self.closer.tokens_needed(position, budget)
-        return 0
-
     def _think(self, token: int) -> _Decision | None:
-        block, options = self._block, self.request.options
-        if block is None:
+        """The closing of a thought, where that takes the token's place."""
+        if self._thought is None:
             return None
-        budget, reserved = options["think_budget"], self._reserved
-        if budget is None:
-            budget, reserved = options["max_tokens"], max(reserved, options["max_tokens"] // 4)
-        thought = block.offer(token, budget, self._tokens_left - reserved, self._may_begin_with)
-        if thought is None or not self._tokens_left:
-            self._block, masker = None, self.request.masker
-            opening = b"".join(masker.vocabulary[token] for token in block.opening_tokens)
-            if self._may_begin_with(opening):
-                after = masker.parser.jump(self.transcript.position, opening)
-                self.transcript.count_as_answer(len(block.opening_tokens), opening, after)
-                self.stats.thinking_tokens -= len(block.opening_tokens)
-            return None
-        how: How = "own" if thought.answer else "thinking"
-        return _Decision(thought.token, how, None, block.new_text(), thought.answer)
-
-    def _may_begin_with(self, data: bytes) -> bool:
-        after = self.request.masker.parser.jump(self.transcript.position, data)
-        if self._observes or after is DEAD:
-            return self._observes
-        return self.closer is None or self.closer.fits(after, self._tokens_left - 1)
+        forced = self._thought.overrule(token, self.transcript.reader, self._tokens_left)
+        return None if forced is None else _Decision(forced, "thinking")
 
     def _within_budget(self, token: int, how: How) -> _Decision:
         """The token, or closing's in its place. With a `reason`, nothing more is written."""
-        masker, closer, position = self.request.masker, self.closer, self.transcript.position
-        after, left = masker.advance(position, token), self._tokens_left
+        masker, left = self.request.masker, self._tokens_left
+        after = masker.advance(self.transcript.position, token)
         # A grammar may name an end token, and go on after it.
         may_end = self._observes if after is DEAD else masker.parser.is_complete(after)
         if token in masker.vocabulary.end_tokens and may_end:
             return _Decision(token, how, "left_grammar" if after is DEAD else "complete")
         if after is DEAD and not self._observes:
             return _Decision(None, how, "dead_end")
-        if closer and not (left and closer.fits(after, left - 1)):
-            plan = closer.plan(position)
-            if plan is not None and len(plan) <= left:
-                planned = closer.follow_plan(position)
-                ends = planned is None or (
-                    len(plan) == 1 and planned in masker.vocabulary.end_tokens
-                )
-                return _Decision(planned, "closing", "complete" if ends else None)
+        if self.closer and (closing := self._closing(self.closer, token)):
+            return closing
         return _Decision(token, how) if left else _Decision(None, how, "length")
 
+    def _closing(self, closer: Closer, token: int) -> _Decision | None:
+        """Closing never writes in a call: it would make up the arguments."""
+        masker, position, left = self.request.masker, self.transcript.closable, self._tokens_left
+        after = masker.advance(position, token)
+        if after is DEAD or (left and closer.fits(after, left - 1)):
+            return None
+        plan = closer.plan(position)
+        if plan is None or len(plan) > left:
+            return None
+        planned = closer.follow_plan(position)
+        ends = planned is None or (len(plan) == 1 and planned in masker.vocabulary.end_tokens)
+        return _Decision(planned, "closing", "complete" if ends else None)
+
     def _write(self, decision: _Decision, scored: Scored, rejection: Rejection | None) -> Step:
-        token, how, reason, thinking = decision[:4]
-        transcript, masker = self.transcript, self.request.masker
+        token, how, reason = decision
+        transcript = self.transcript
         self._rejections += rejection is not None
         is_overruled = how in ("masked", "closing")
         self._wary_steps = max(self._wary_steps - 1, _STEPS_AFTER_OVERRULING * is_overruled)
-        self._thoughts.append(thinking)
+        ending = []
         if token is None or reason:
-            transcript.written.append(Written(0, scored.masked_logprob, how == "closing"))
+            ending.append(Written(0, scored.masked_logprob, how == "closing"))
         else:
-            transcript.append(token, scored)
+            if transcript.append(token, scored, how == "closing") and not is_overruled:
+                how = "thinking"
             self.stats.generated_tokens += 1
+            self.stats.thinking_tokens = transcript.thinking_tokens
             if self._fuel:
                 self._fuel.add_token()
-            if how == "thinking":
-                self.stats.thinking_tokens += 1
-            else:
-                position = transcript.position
-                data = decision.answer or self._spelling(token)
-                after = (
-                    masker.parser.jump(position, data)
-                    if decision.answer
-                    else masker.advance(position, token)
-                )
-                transcript.count_as_answer(1, data, after, how == "closing")
-                self._block, reason = None, self._reason_to_stop()
-        text, partial = transcript.new_text(is_sentence=reason == "complete")
+            reason = self._reason_to_stop()
+        news = transcript.news(is_last=bool(reason), is_whole=reason == "complete")
         if reason:
-            self.result = self._result(reason)
+            self.result = self._result(reason, ending)
         return Step(
-            *(token, text, thinking, how, rejection, self.result, transcript.position),
-            *(scored.logprob, scored.top_logprobs or {}, partial),
+            *(token, news.text, news.thinking, how, rejection, self.result, transcript.position),
+            *(scored.logprob, scored.top_logprobs or {}, news.partial, news.events),
         )
-
-    def _spelling(self, token: int) -> bytes:
-        """A control token is spelled by its name where the grammar asks for it."""
-        vocabulary = self.request.masker.vocabulary
-        return vocabulary[token] if self._observes else vocabulary.spelling(token)
 
     def _reason_to_stop(self) -> FinishReason | None:
         parser, transcript = self.request.masker.parser, self.transcript
         is_complete = parser.is_complete(transcript.position)
+        if transcript.reader.stage is Stage.STRAYED and not self._observes:
+            return "dead_end"
         if not self._observes and not parser.readers(transcript.position):
             return "complete" if is_complete else "dead_end"
         # A full budget still leaves room for the end token, so a sentence gets one more look.
         may_end = is_complete and not transcript.has_left_grammar
         return None if self._tokens_left or may_end else "length"
 
-    def _result(self, reason: FinishReason) -> Result[Any]:
+    def _result(self, reason: FinishReason, ending: list[Written]) -> Result[Any]:
         transcript = self.transcript
         if transcript.has_left_grammar:
             reason = "left_grammar"
-        elif reason == "complete" and any(token.by_closing for token in transcript.written):
+        elif reason == "complete" and (transcript.was_closed or any(w.by_closing for w in ending)):
             reason = "closed"
+        answer = list(transcript.answer())
+        scores = [entry.scored for entry, _ in answer]
         return Result(
             transcript.text,
-            transcript.tokens,
+            [entry.token for entry, _ in answer],
             reason,
             self._rejections,
             self.stats,
-            "".join(self._thoughts).strip(),
-            automaton_of(self.request.grammar),
-            logprobs=[scored.logprob for scored in transcript.scores],
-            top_logprobs=[s.top_logprobs for s in transcript.scores if s.top_logprobs is not None],
-            _written=transcript.written,
+            transcript.thinking,
+            automaton_of(self.request.turn.plan.constraint or self.request.grammar),
+            logprobs=[scored.logprob for scored in scores],
+            top_logprobs=[s.top_logprobs for s in scores if s.top_logprobs is not None],
+            _written=[written for _, written in answer] + ending,
+            tool_calls=transcript.reader.calls,
         )

@@ -90,7 +90,7 @@ class AlignedSampler:
         budget = self._request.options["max_tokens"]
         self._forget_draw()
         path, tokens = [self._root], list[int]()
-        position, ends = self._masker.parser.start, self._masker.vocabulary.end_tokens
+        position, ends = answer.transcript.position, self._masker.vocabulary.end_tokens
         self._passes = 0
         while (token := self._next_token(path[-1], tokens, position)) is not None:
             tokens.append(token)

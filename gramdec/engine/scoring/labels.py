@@ -15,7 +15,7 @@ import numpy as np
 
 from gramdec import limits
 from gramdec.engine.options import checked
-from gramdec.engine.prompt import Prompt, encode_prompt, is_token_ids
+from gramdec.engine.prompt import Prompt, is_token_ids, turn_for
 from gramdec.engine.request import labels_instruction
 from gramdec.engine.results import Stats
 from gramdec.engine.running import in_order
@@ -94,7 +94,8 @@ class Labels:
         if wrong := [name for name in given if name not in _OPTIONS]:
             raise GramdecError(f"choose weighs and does not sample, so it takes no {wrong[0]}")
         shown = labels_instruction(self._labels) if options["show_schema"] else None
-        root = Lookup(encode_prompt(self._tokenizer, prompt, options, shown))
+        turn = turn_for(self._tokenizer, prompt, options, shown)
+        root = Lookup(turn.prompt_to_answer(self._tokenizer))
         weights = self._search(driver, root, 0 if is_few else _NEGLIGIBLE)
         total = np.logaddexp.reduce(list(weights.values()))
         if not total > -math.inf:
