@@ -60,7 +60,8 @@ TEMPLATES = {
         + EACH_CALL.replace(
             "CALL",
             """<do name="{{ f.name }}">{% for k, v in f.arguments.items() %}<arg name="{{ k }}" """
-            """raw="{{ v is string }}">{{ v if v is string else v | tojson }}</arg>{% endfor %}</do>""",
+            """raw="{{ v is string }}">{{ v if v is string else v | tojson }}</arg>"""
+            "{% endfor %}</do>",
         )
         + "</calls>{% endif %}"
     ),

@@ -1,7 +1,5 @@
 """A tool's arguments as a grammar, in the syntax that a model writes them in."""
 
-from dataclasses import replace
-
 from gramdec.chat.formats.marks import expression
 from gramdec.chat.formats.shapes import CallFormat, Members
 from gramdec.chat.reply.quoting import JSON_QUOTES, quoted, quotes_of
@@ -26,7 +24,7 @@ def _compile(tool: Tool, members: Members | None) -> Automaton:
         return compile_tree(_constrained_input(tool.input_grammar, members))
     if members is None:
         return automaton_of(tool.arguments)
-    return compile_schema(tool.parameters, replace(tool.options, notation=_notation(members)))
+    return compile_schema(tool.parameters, tool.options, _notation(members))
 
 
 def _notation(members: Members) -> Notation:
