@@ -8,6 +8,7 @@ from typing import Literal
 
 from gramdec.errors import GrammarError
 from gramdec.syntax.source import Source
+from gramdec.text import line_and_column
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,12 @@ class Finding:
     @classmethod
     def of_error(cls, error: GrammarError) -> Finding:
         return cls("error", error.message, error.file, error.line, error.column, str(error))
+
+    @classmethod
+    def at(cls, source: Source, offset: int, message: str) -> Finding:
+        """A warning."""
+        place = line_and_column(source.text, offset)
+        return cls("warning", message, source.file, *place, source.warning(message, offset))
 
     @classmethod
     def of_warning(cls, text: str, source: Source) -> Finding:

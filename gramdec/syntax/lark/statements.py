@@ -156,6 +156,10 @@ def _swallows_a_statement(regex: str) -> bool:
     return "x" not in flags and any(map(_NEW_STATEMENT.match, pattern.split("\n")[1:]))
 
 
+def begins_definition(text: str, offset: int) -> bool:
+    return bool(_NEW_STATEMENT.match(text, offset))
+
+
 def is_llguidance(statement: list[Token]) -> bool:
     """Whether it holds something that llguidance reads and Lark does not."""
     head = statement[: statement.index(Token("MARK", ":"))] if ":" in statement else []
