@@ -77,4 +77,6 @@ def _span(token: Token) -> Span:
 
 
 def _data_spans(text: str, start: int, end: int) -> list[Span]:
-    return [Span(*piece.span(), piece.lastgroup or "") for piece in _DATA.finditer(text, start, end)]
+    return [
+        Span(*piece.span(), piece.lastgroup or "") for piece in _DATA.finditer(text, start, end)
+    ]

@@ -19,7 +19,8 @@ from gramdec.syntax.problems import every_error
 from gramdec.syntax.regex import read_regex
 from gramdec.syntax.source import Source
 
-_STALLS = "allows unbounded whitespace, in which a model can stall; bound it, as with {0,20}"
+_STALLS = "allows unbounded whitespace, in which a model can stall; bound it, as with {}"
+_BOUNDS = {"abnf": "*20WSP", "lark": r"/\s{1,20}/ or %ignore"}
 
 
 @dataclass(frozen=True)
@@ -76,13 +77,14 @@ def diagnose_compiled(automaton: Automaton) -> Diagnosis:
 
 
 def _doubts(automaton: Automaton) -> Iterator[Finding]:
+    stalls = _STALLS.format(_BOUNDS.get(automaton.format or "", "{0,20}"))
     if automaton.format == "regex" and automaton.source:
         if rules_that_stall({"": read_regex(automaton.source)}):
-            yield Finding.at(automaton.source, 0, f"the regex {_STALLS}")
+            yield Finding.at(automaton.source, 0, f"the regex {stalls}")
     elif automaton.rules and automaton.source:
         outline = Outline(automaton)
         for name in rules_that_stall(outline.rules | outline.terminals)[:MOST_WARNINGS]:
-            yield outline.warning(name, _STALLS)
+            yield outline.warning(name, stalls)
         for name, doubt in ambiguous_rules(outline, Grammar(automaton).accepts).items():
             yield outline.warning(name, doubt)
         for embedded in outline.embedded():

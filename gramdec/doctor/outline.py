@@ -49,7 +49,9 @@ class Outline:
             name = next(n for n, used in analysis.call_graph(self.rules).items() if name in used)
         shown = self.shown(name)
         is_terminal = self.lark and self.lark.origins[name].is_terminal
-        return self._at(shown, f"terminal {shown} {doubt}" if is_terminal else f"rule '{shown}' {doubt}")
+        return self._at(
+            shown, f"terminal {shown} {doubt}" if is_terminal else f"rule '{shown}' {doubt}"
+        )
 
     def _at(self, name: str, message: str) -> Finding:
         source = self._automaton.source or Source("")

@@ -53,7 +53,9 @@ class Speller:
     @cached_property
     def _separator(self) -> bytes:
         """Where whitespace is ignored, two terminals would otherwise run together."""
-        ignored = [_parser(regular_rule(t.regex())) for t in self._lark.ignored] if self._lark else []
+        ignored = (
+            [_parser(regular_rule(t.regex())) for t in self._lark.ignored] if self._lark else []
+        )
         for blank in b" \n\t":
             if any(p and p.is_complete(p.step(p.start, blank)) for p in ignored):
                 return bytes([blank])

@@ -75,7 +75,9 @@ class Texts:
                     read, rest = self._least_read(edge), self.shortest.get(edge.target)
                     if read is None or rest is None or len(read + rest) > _LONGEST_SENTENCE:
                         continue
-                    heapq.heappush(todo, (len(read + rest), next(serials), origin, edge, read + rest))
+                    heapq.heappush(
+                        todo, (len(read + rest), next(serials), origin, edge, read + rest)
+                    )
 
     def _least_read(self, edge: Edge) -> Symbols | None:
         if edge.rule is not None:
