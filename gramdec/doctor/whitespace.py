@@ -131,8 +131,10 @@ class _Facts:
                 return reduce(and_, map(self._matches, parts))
             case Complement(body):
                 return ~self._matches(body) | _Matches.LETTER
-            case Repeat(body, low):
+            case Repeat(body, low, high):
                 once = self._matches(body)
+                if _Matches.LETTER in once and high != 1:
+                    once &= ~_Matches.BLANKS
                 return _joined(once, once) if low > 1 else once | _Matches(not low)
             case tree.Assertion():
                 return _Matches.EMPTY

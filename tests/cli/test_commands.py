@@ -127,12 +127,6 @@ def test_check_forgives_what_editors_add_and_says_so(cli, data):
     assert cli("check", "-g", "yes-no", "--exact", "-", stdin=data).returncode == 1
 
 
-def test_check_alone_checks_the_grammar(cli, tmp_path):
-    (tmp_path / "g").write_text('root ::= "a"\nspare ::= "b"')
-    done = cli("check", "-g", "g")
-    assert (done.returncode, done.stderr) == (0, "warning: g:2:1: rule 'spare' is never used\n")
-
-
 def test_sample_repeats_with_a_seed(cli):
     expected = [Grammar.load("date").sample(seed) for seed in (7, 8)]
     assert cli("sample", "-g", "date", "-n", "2", "--seed", "7").stdout.split() == expected

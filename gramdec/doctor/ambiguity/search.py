@@ -33,11 +33,11 @@ def ambiguous_rules(outline: Outline, accepts: Callable[[bytes], bool]) -> Mappi
                 continue
             known.add(found.text)
             before, after = surroundings[found.rule]
-            if _is_worth_telling(found, outline):
+            is_told = outline.shown(found.rule) in map(outline.shown, messages)
+            if not is_told and _is_worth_telling(found, outline):
                 sentence = speller.spell(before + found.text + after)
                 if sentence is not None and accepts(sentence):
                     messages[found.rule] = _message(found, sentence, speller, outline)
-                    del tried[found.rule]
             if len(messages) == _MOST_REPORTED:
                 break
     return messages
