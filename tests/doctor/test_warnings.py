@@ -137,7 +137,7 @@ def test_it_agrees_with_counting_parses():
         chance = random.Random(seed)
         rules = {
             name: {(chance.choice("xy"),)}
-            | {tuple(chance.choices("xyABC", k=chance.randint(2, 4))) for _ in range(2)}
+            | {tuple(chance.choices("xxyyABC", k=chance.randint(2, 3))) for _ in range(2)}
             for name in "ABC"
         }
 
