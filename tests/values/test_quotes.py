@@ -46,6 +46,7 @@ def places(constraint, source, value):
         ("e\u0301t 👍🏽", {"e\u0301t", "👍🏽", "e\u0301t 👍🏽"}),
         ("a_1-b", {"a_1", "-", "b", "a_1-", "-b", "a_1-b"}),
         ("a \ud800 b", {"a", "b"}),
+        ("a b\0c\0", {"a", "b", "a b", "c"}),
     ],
 )
 def test_a_quote_is_a_stretch_of_whole_words(source, quotes):

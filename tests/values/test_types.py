@@ -78,6 +78,17 @@ class Exacting(BaseModel, strict=True):
     pair: tuple[int, float]
 
 
+class Berth(BaseModel, frozen=True):
+    number: int
+
+
+class Tagged(BaseModel):
+    tags: list[str]
+
+    def __hash__(self):
+        return len(self.tags)
+
+
 def limited(kind, **constraints):
     return Annotated[kind, Field(**constraints)]
 
@@ -94,6 +105,14 @@ TYPES = [
     (Tidy, [{"Name": "a b", "data": "YWJjZA=="}], [{"Name": "a ", "data": "YWJjZA=="}]),
     (Exacting, [{"price": "0.01", "wait": "PT60M", "pair": [1, 2]}], []),
     (frozenset[Any], [[1, "a"]], [[[1]]]),
+    (set[Berth], [[{"number": 1}, {"number": 2}]], []),
+    (set[Tagged], [[{"tags": ["a"]}]], []),
+    (limited(set[tuple[int, Tide]], min_length=2), [[[1, "low"], [2, "low"]]], [[[1, "low"]] * 2]),
+    (limited(dict[int, int], min_length=2), [{"1": 0, "2": 0}], [{"1": 0, "01": 0}]),
+    (limited(str, pattern=r"^\D+$"), ["Zoë"], ["1", "٣"]),
+    (limited(str, pattern=r"^[^\w]$"), ["!", "—"], ["a", "é"]),
+    (limited(str, pattern=r"\bab\b"), ["ab c"], ["éab"]),
+    (limited(str, pattern=re.compile("^[^a]b$", re.IGNORECASE)), ["cB"], ["Ab"]),
     (Hashable, [1], [[1]]),
     (dict[int, str], [{"4": "a", "-1": ""}], [{"x": "a"}]),
     (dict[limited(int, gt=-3, le=120), int], [{"-2": 0, "120": 0}], [{"-3": 0}, {"121": 0}]),
@@ -156,6 +175,7 @@ TYPES = [
 ]
 
 
+@pytest.mark.filterwarnings("error::gramdec.GrammarWarning")
 @pytest.mark.parametrize(("kind", "good", "bad"), TYPES, ids=[str(row[0])[:60] for row in TYPES])
 def test_a_type_takes_all_that_its_grammar_admits(kind, good, bad):
     grammar, adapter = Grammar.from_schema(kind), pydantic.TypeAdapter(kind)
@@ -182,6 +202,11 @@ def test_the_model_is_told_the_type_s_usual_schema():
         (pydantic.ImportString, "ImportString"),
         (pydantic.Json[int], "JSON inside a string"),
         (limited(str, pattern=re.compile("a b", re.VERBOSE)), "verbose pattern"),
+        (set[Sail], "no hash"),
+        (frozenset[tuple[int, list[int]]], "no hash"),
+        (limited(set[Decimal], min_length=2), "only in spelling"),
+        (limited(dict[float, int], min_length=2), "only in spelling"),
+        (pydantic.json_schema.SkipJsonSchema[int], "left out of the schema"),
         (type[int], "a class as a value"),
         (dict[tuple[int, int], int], "this type of key"),
         (enum.Enum("Size", {"A4": (210, 297)}), r"\[210, 297\]"),

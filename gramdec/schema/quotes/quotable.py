@@ -10,7 +10,8 @@ from gramdec.schema import spelling
 _SCRIPTS = ("Han", "Hiragana", "Katakana", "Bopomofo", "Yi", "Tibetan", "Javanese", "Balinese")
 # `Complex_Context` is Unicode's class for Thai, Lao, Khmer, Burmese and their neighbours.
 _WITHOUT_SPACES = r"\p{Line_Break=Complex_Context}ーｰ" + "".join(rf"\p{{{s}}}" for s in _SCRIPTS)
-# Stands for a lone surrogate, which has no UTF-8. No JSON string holds this byte, so no quote does.
+# No JSON string holds this byte, so no quote does. It stands for a lone surrogate, which has no
+# UTF-8, and for NUL, which parts the texts of a source that has several.
 _UNSPELLABLE = b'"\0"'
 
 
@@ -24,6 +25,7 @@ class Quotable:
         self._word_starts = {start for start, _ in words if not text[start].isspace()}
         self._word_ends = {end for _, end in words if not text[end - 1].isspace()}
         spellings = {one: (spelling.canonical(one) or _UNSPELLABLE)[1:-1] for one in set(text)}
+        spellings["\0"] = _UNSPELLABLE[1:-1]
         pieces = list(map(spellings.__getitem__, text))
         offsets = [0, *accumulate(map(len, pieces))]
         self.spelled = b"".join(pieces)
@@ -32,7 +34,7 @@ class Quotable:
 
     def place(self, quote: str) -> tuple[int, int] | None:
         """Where a string first stands as a quote, in characters. None if it is no quote."""
-        start = self._text.find(quote) if quote else -1
+        start = self._text.find(quote) if quote and "\0" not in quote else -1
         while start >= 0:
             if start in self._word_starts and start + len(quote) in self._word_ends:
                 return start, start + len(quote)

@@ -45,9 +45,11 @@ def compile_schema_or_type(schema: Any, options: SchemaOptions) -> Automaton:
         raise refusals[0]
     automaton = compile_schema(exact, options)
     doubts = (f"{refusal}; dropped, so the type may refuse an answer" for refusal in refusals)
+    # The branches of the exact schema are ours, and mean nothing to the type's author.
+    others = (warning for warning in automaton.warnings if "this branch can" not in warning)
     return replace(
         automaton,
-        warnings=(*doubts, *automaton.warnings),
+        warnings=(*doubts, *others),
         describe_schema=lambda: described,
         parse_value=adapter.validate_json,
     )

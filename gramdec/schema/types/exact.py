@@ -11,9 +11,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonRef
-from pydantic_core import SchemaValidator, ValidationError, core_schema
+from pydantic_core import PydanticOmit, SchemaValidator, ValidationError, core_schema
 
-from gramdec.schema.types import bounded, strings
+from gramdec.schema.types import bounded, members, strings
 from gramdec.schema.types.strings import Schema, matching
 
 # Marks a place whose type refuses more than a grammar can. Its value names the reason.
@@ -34,6 +34,12 @@ class ExactSchema(GenerateJsonSchema):
 
     ignored_warning_kinds = {"skipped-choice", "non-serializable-default", "skipped-discriminator"}  # noqa: RUF012
     _core_config: Mapping[str, Any] = {}
+    _core_definitions: Mapping[str, Any] = {}
+
+    def definitions_schema(self, schema: Any) -> Schema:
+        found = {definition["ref"]: definition for definition in schema["definitions"]}
+        self._core_definitions = {**self._core_definitions, **found}
+        return super().definitions_schema(schema)
 
     def generate_inner(self, schema: Any) -> Schema:
         outer = self._core_config
@@ -54,8 +60,11 @@ class ExactSchema(GenerateJsonSchema):
         is_stripped = schema.get("strip_whitespace", config.get("str_strip_whitespace"))
         if is_stripped and generated.keys() & {"minLength", "pattern"}:
             _add(generated, strings.STRIPPED)
-        if getattr(schema.get("pattern"), "flags", 0) & re.VERBOSE:
+        flags = getattr(schema.get("pattern"), "flags", 0)
+        if flags & re.VERBOSE:
             generated[UNENFORCED] = f"the verbose pattern {generated.pop('pattern')!r}"
+        elif "pattern" in generated:
+            _add(generated, strings.pattern(generated.pop("pattern"), flags))
         if schema.get("ascii_only"):
             _add(generated, matching(strings.ASCII))
         return generated
@@ -143,14 +152,19 @@ class ExactSchema(GenerateJsonSchema):
         branches = []
         for branch in generated["oneOf"]:
             # A function of the user's will look at the members that are constant.
-            members = self._resolved(branch).get("properties", {})
-            tags = [tag] if tag else [name for name in members if "const" in members[name]]
+            fields = self._resolved(branch).get("properties", {})
+            tags = [tag] if tag else [name for name in fields if "const" in fields[name]]
             branches.append({"allOf": [branch], "required": tags})
         return {"anyOf": branches}
 
     def set_schema(self, schema: Any) -> Schema:
         generated = super().set_schema(schema)
-        return generated | {"items": generated.get("items") or _SCALAR}
+        items = schema.get("items_schema", {})
+        if not generated.get("items"):
+            generated["items"] = _SCALAR
+        elif not members.are_hashable(items, self._core_definitions):
+            generated[UNENFORCED] = "a set of items that may have no hash"
+        return generated | self._counted(schema, items)
 
     frozenset_schema = set_schema
 
@@ -163,12 +177,17 @@ class ExactSchema(GenerateJsonSchema):
         if (names := self._as_key(keys)) not in ({}, {"type": "string"}):
             generated["propertyNames"] = names
         self.update_with_validations(generated, schema, self.ValidationsMapping.object)
-        return generated
+        return generated | self._counted(schema, schema.get("keys_schema", {}), are_keys=True)
 
     ordered_dict_schema = counter_schema = frozendict_schema = dict_schema
 
     def model_field_schema(self, schema: Any) -> Schema:
-        generated = self.generate_inner(schema["schema"])
+        try:
+            generated = self.generate_inner(schema["schema"])
+        except PydanticOmit:
+            if not self.field_is_required(schema, total=True):
+                raise
+            return {UNENFORCED: "a required field that is left out of the schema"}
         paths = schema.get("validation_alias", "")
         is_plain = isinstance(paths, str) or any(p[1:] == [] for p in paths if isinstance(p, list))
         if is_plain or self._core_config.get("validate_by_name"):
@@ -179,6 +198,17 @@ class ExactSchema(GenerateJsonSchema):
 
     def field_is_present(self, field: Any) -> bool:
         return field.get("init") is not False
+
+    def _counted(self, schema: Any, member: Any, are_keys: bool = False) -> Schema:
+        """Pydantic counts the members that are left once equal ones have merged."""
+        if schema.get("min_length", 0) < 2 or (are_keys and member.get("type", "any") == "any"):
+            return {}
+        is_spelled_freely = are_keys and member["type"] == "float"
+        if is_spelled_freely or not members.stay_distinct(
+            member or {"type": "any"}, self._core_definitions, self._core_config
+        ):
+            return {UNENFORCED: "a min_length over members that may differ only in spelling"}
+        return {}
 
     def _as_key(self, keys: Schema) -> Schema:
         """The strings that Pydantic reads as keys of this schema."""

@@ -3,6 +3,7 @@
 Each takes the usual spellings, and nothing that Pydantic refuses.
 """
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,6 +19,24 @@ def matching(pattern: str) -> Schema:
 
 def both(*schemas: Schema) -> Schema:
     return {"type": "string", "allOf": list(schemas)}
+
+
+def pattern(text: str, flags: int) -> Schema:
+    """Pydantic's `\\d` and `\\w` take in all of Unicode, and JSON Schema's only ASCII.
+
+    That is the safe side unless they are negated. Then the characters in dispute are left out.
+    """
+    is_negated = bool(re.search(r"\[\^|\(\?<?!", text))
+    ignores_case = flags & re.IGNORECASE and (text.isascii() or is_negated)
+    generated: Schema = {"pattern": f"(?i){text}" if ignores_case else text}
+    escaped = set(re.findall(r"\\(.)", text))
+    if escaped & {"W", "b", "B"} or (is_negated and "w" in escaped):
+        disputed = r"[\p{Alphabetic}\p{M}\p{N}\p{Pc}\u200c\u200d]"
+    elif "D" in escaped or (is_negated and "d" in escaped):
+        disputed = r"\p{Nd}"
+    else:
+        return generated
+    return generated | {"not": {"pattern": rf"(?![\x00-\x7f]){disputed}"}}
 
 
 def _any_of(texts: Any) -> str:
