@@ -24,17 +24,17 @@ from gramdec.schema.notation import Notation
 from gramdec.schema.quotes.quotable import Quotable
 from gramdec.schema.quotes.rule import mentions_quote
 from gramdec.schema.read.document import Document, Subschema
-from gramdec.schema.rules.arrays import ArrayRule
+from gramdec.schema.rules.arrays.rule import ArrayRule
+from gramdec.schema.rules.arrays.unique import UniqueArrayRule
 from gramdec.schema.rules.context import Container, Context, Value
 from gramdec.schema.rules.measure import measure
-from gramdec.schema.rules.object_syntax import arguments_syntax, object_syntaxes
-from gramdec.schema.rules.objects import ObjectRule
+from gramdec.schema.rules.objects.rule import ObjectRule
+from gramdec.schema.rules.objects.syntax import arguments_syntax, object_syntaxes
 from gramdec.schema.rules.outer import OtherArgumentRule, RootRule
 from gramdec.schema.rules.punctuation import array_marks
-from gramdec.schema.rules.recording.rivalled import Verdicts
+from gramdec.schema.rules.recording.liveness import Liveness
 from gramdec.schema.rules.recording.unseen import UnseenRule
-from gramdec.schema.rules.scalars import Scalars
-from gramdec.schema.rules.unique import UniqueArrayRule
+from gramdec.schema.rules.scalars.factory import Scalars
 from gramdec.schema.shapes import ArraySpec, ObjectSpec, Spec, Term
 from gramdec.schema_options import SchemaOptions
 
@@ -70,7 +70,7 @@ class Builder:
             self._scalars.key_contents,
             self._spend,
             UnseenRule(self.cache),
-            Verdicts(self.cache),
+            Liveness(self.cache),
         )
 
     def warnings(self) -> list[str]:

@@ -131,7 +131,7 @@ class StringSpec(Spec):
         return StringSpec(language, least, most, is_quote, refusal=self.refusal or other.refusal)
 
 
-class Tally(NamedTuple):
+class ItemCount(NamedTuple):
     """From index `start` on, between `least` and `most` items pass a subschema."""
 
     passing: Term
@@ -147,7 +147,7 @@ class ArraySpec(Spec):
     rest: Term = ANYTHING
     least: int = 0
     most: int | None = None
-    tallies: tuple[Tally, ...] = ()
+    counts: tuple[ItemCount, ...] = ()
     unique: Subschema | None = None  # The place that asks for unique items.
 
     def item(self, index: int) -> Term:
@@ -155,7 +155,7 @@ class ArraySpec(Spec):
 
     def required_terms(self) -> list[Term]:
         first = [self.item(index) for index in range(min(self.least, len(self.prefix) + 1))]
-        return first + [tally.passing for tally in self.tallies if tally.least]
+        return first + [count.passing for count in self.counts if count.least]
 
     def meet(self, other: ArraySpec) -> ArraySpec | None:
         size = max(len(self.prefix), len(other.prefix))
@@ -163,11 +163,11 @@ class ArraySpec(Spec):
         least, most = max(self.least, other.least), _least(self.most, other.most)
         if IMPOSSIBLE in (*prefix, rest):
             most = _least(most, [*prefix, rest].index(IMPOSSIBLE))
-        tallies = tuple(dict.fromkeys(self.tallies + other.tallies))
-        if _crossed(max([least, *(t.start + t.least for t in tallies if t.least)]), most):
+        counts = tuple(dict.fromkeys(self.counts + other.counts))
+        if _crossed(max([least, *(t.start + t.least for t in counts if t.least)]), most):
             return None
         unique, refusal = self.unique or other.unique, self.refusal or other.refusal
-        return ArraySpec(tuple(prefix), rest, least, most, tallies, unique, refusal=refusal)
+        return ArraySpec(tuple(prefix), rest, least, most, counts, unique, refusal=refusal)
 
 
 class KeyRule(NamedTuple):

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from gramdec.errors import GrammarError
 from gramdec.schema.logic.normalise import Normaliser
 from gramdec.schema.read.document import Subschema
-from gramdec.schema.rules import numbers
 from gramdec.schema.rules.context import NEVER, Container
-from gramdec.schema.rules.objects import ObjectRule
+from gramdec.schema.rules.objects.rule import ObjectRule
+from gramdec.schema.rules.scalars import numbers
 from gramdec.schema.shapes import NumberSpec, ObjectSpec, Spec
 
 # Each spec that was built, by its identity, with its rules.

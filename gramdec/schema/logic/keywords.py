@@ -13,7 +13,7 @@ from typing import Any
 from gramdec.errors import GrammarError, UnsupportedError
 from gramdec.regular import languages, lengths
 from gramdec.regular.languages import Language
-from gramdec.schema.formats import FORMATS
+from gramdec.schema.logic.formats import FORMATS
 from gramdec.schema.patterns import search_language
 from gramdec.schema.read.document import Subschema
 from gramdec.schema.shapes import (
@@ -23,6 +23,7 @@ from gramdec.schema.shapes import (
     WHOLE,
     ArraySpec,
     Double,
+    ItemCount,
     KeyRule,
     NumberSpec,
     ObjectSpec,
@@ -30,7 +31,6 @@ from gramdec.schema.shapes import (
     Shape,
     Spec,
     StringSpec,
-    Tally,
     Term,
     Witness,
     having,
@@ -258,8 +258,8 @@ def _items(place: Subschema, keyword: str, verdict: bool) -> Shape:
         return EVERYTHING if verdict else {}
     if verdict:
         return only("array", [ArraySpec((ANYTHING,) * size, term(place.at(keyword)))], True)
-    tally = Tally(term(place.at(keyword), False), ANYTHING, start=size)
-    return only("array", [ArraySpec(tallies=(tally,))] * (tally.passing != IMPOSSIBLE), False)
+    count = ItemCount(term(place.at(keyword), False), ANYTHING, start=size)
+    return only("array", [ArraySpec(counts=(count,))] * (count.passing != IMPOSSIBLE), False)
 
 
 def _contains(place: Subschema, keyword: str, verdict: bool) -> Shape:
@@ -276,7 +276,7 @@ def _contains(place: Subschema, keyword: str, verdict: bool) -> Shape:
     specs = [
         ArraySpec(rest=failing)
         if high == 0
-        else ArraySpec(tallies=(Tally(passing, failing, low, high),))
+        else ArraySpec(counts=(ItemCount(passing, failing, low, high),))
         for low, high in ranges
     ]
     return only("array", specs, verdict)

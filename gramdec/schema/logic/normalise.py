@@ -209,11 +209,11 @@ class Normaliser:
         if verdict:
             context = self._without_shared_types(context, branches)
         shapes = [self._restrict(context, branch, True) for branch in branches]
-        for index, rivals in enumerate(possible_overlaps(shapes, self._probed)):
+        for index, overlapping in enumerate(possible_overlaps(shapes, self._probed)):
             if verdict:
-                cases.append(self._each(shapes[index], [branches[i] for i in rivals], False))
+                cases.append(self._each(shapes[index], [branches[i] for i in overlapping], False))
             else:
-                later = [branches[i] for i in rivals if i > index]
+                later = [branches[i] for i in overlapping if i > index]
                 cases.append(self.algebra.pruned(self._some(shapes[index], later, True)))
         return self._join_branches(place, keyword, cases) if verdict else self.algebra.join(cases)
 

@@ -29,11 +29,11 @@ def possible_overlaps(shapes: list[Shape], probe: Probe) -> Iterator[list[int]]:
     objects = _Objects(
         {i: s for i, (_, _, s) in enumerate(specs) if isinstance(s, ObjectSpec)}, probe
     )
-    rivals = [0] * len(shapes)
+    overlapping = [0] * len(shapes)
     for index, (owner, kind, spec) in enumerate(specs):
         like = objects.like(index, spec) if isinstance(spec, ObjectSpec) else scalars.like(index)
-        rivals[owner] |= kinds[kind] & like
-    for owner, bits in enumerate(rivals):
+        overlapping[owner] |= kinds[kind] & like
+    for owner, bits in enumerate(overlapping):
         others = set()
         while bits:
             others.add(specs[(bits & -bits).bit_length() - 1][0])

@@ -19,8 +19,8 @@ from gramdec.schema.shapes import (
     EVERYTHING,
     IMPOSSIBLE,
     ArraySpec,
+    ItemCount,
     Shape,
-    Tally,
     Term,
     conjoin,
 )
@@ -63,7 +63,7 @@ def _shape(case: _Case, place: Subschema, keyword: str, verdict: bool) -> Shape:
         return keywords.other_keys(sorted(case.names), tuple(sorted(case.patterns)), value, verdict)
     if verdict:
         return only("array", [ArraySpec((ANYTHING,) * case.items, value)], True)
-    return only("array", [ArraySpec(tallies=(Tally(value, ANYTHING, start=case.items),))], False)
+    return only("array", [ArraySpec(counts=(ItemCount(value, ANYTHING, start=case.items),))], False)
 
 
 class _Evaluation:

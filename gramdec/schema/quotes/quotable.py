@@ -5,7 +5,7 @@ from itertools import accumulate
 from typing import Any
 
 from gramdec.fuel import burn
-from gramdec.schema import spelling
+from gramdec.schema.rules.scalars import spelling
 
 _SCRIPTS = ("Han", "Hiragana", "Katakana", "Bopomofo", "Yi", "Tibetan", "Javanese", "Balinese")
 # `Complex_Context` is Unicode's class for Thai, Lao, Khmer, Burmese and their neighbours.

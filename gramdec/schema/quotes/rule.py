@@ -9,9 +9,9 @@ from gramdec.fuel import burn
 from gramdec.pda.rule import Moves, Rule, State
 from gramdec.regular import languages, lengths
 from gramdec.schema.quotes.quotable import Quotable
+from gramdec.schema.rules.scalars.strings import QUOTE as _MARK
+from gramdec.schema.rules.scalars.strings import string_contents, string_rule
 from gramdec.schema.shapes import ObjectSpec, Shape, StringSpec
-from gramdec.schema.strings import QUOTE as _MARK
-from gramdec.schema.strings import string_contents, string_rule
 
 QUOTE_RULE = "quote"
 

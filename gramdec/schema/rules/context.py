@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from gramdec.cache import Cache
 from gramdec.pda.rule import Moves, Rule, State
-from gramdec.schema.rules.object_syntax import ObjectSyntax
+from gramdec.schema.rules.objects.syntax import ObjectSyntax
 from gramdec.schema.rules.punctuation import ArrayMarks
-from gramdec.schema.rules.recording.facts import Rivals
-from gramdec.schema.rules.recording.rivalled import Verdicts
+from gramdec.schema.rules.recording.leaves import Candidates
+from gramdec.schema.rules.recording.liveness import Liveness
 from gramdec.schema.rules.recording.unseen import UnseenRule
 from gramdec.schema.shapes import Shape, StringSpec, Term
 from gramdec.schema_options import SchemaOptions
@@ -31,11 +31,11 @@ class Scalar(NamedTuple):
 
 
 class Slot(NamedTuple):
-    """A place for a member's value. `then` takes its facts, and refuses one of the `taken`."""
+    """A place for a member's value. `then` takes its leaves, and refuses one of the `taken`."""
 
     value: Value
     then: Callable[[bytes], State | None]
-    taken: Rivals = ()
+    taken: Candidates = ()
     key: bytes | None = None  # If the schema names it.
 
 
@@ -44,11 +44,11 @@ class KeySlot(NamedTuple):
 
     scalar: Scalar
     then: Callable[[bytes], State | None]
-    taken: Rivals
+    taken: Candidates
 
 
-class Part(NamedTuple):
-    """A member that may come next. `then` takes its facts and gives the progress after it."""
+class NextMember(NamedTuple):
+    """A member that may come next. `then` takes its leaves and gives the progress after it."""
 
     key: bytes | None
     overhead: int  # The bytes before its value, with a comma.
@@ -98,7 +98,7 @@ class Container(Measured):
     def may_close(self, progress: Any) -> bool:
         raise NotImplementedError
 
-    def parts(self, progress: Any, most: int) -> Iterator[Part]:
+    def next_members(self, progress: Any, most: int) -> Iterator[NextMember]:
         """Enough of the next members to reach `most` distinct values, if there are so many."""
         raise NotImplementedError
 
@@ -107,7 +107,7 @@ class Container(Measured):
         """From where no key can come twice."""
         return self.start
 
-    def outline(self, key: Any) -> tuple[Moves, Sequence[Slot | KeySlot]]:
+    def moves_and_slots(self, key: Any) -> tuple[Moves, Sequence[Slot | KeySlot]]:
         """A state's moves through marks and named keys, and apart from them, what else it reads."""
         raise NotImplementedError
 
@@ -156,4 +156,4 @@ class Context:
     # Counts work against the limit on compiling.
     spend: Callable[[int], None]
     unseen: UnseenRule
-    verdicts: Verdicts
+    liveness: Liveness

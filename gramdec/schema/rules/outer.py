@@ -7,8 +7,8 @@ from gramdec.pda.rule import END, Moves, Rule
 from gramdec.pda.trees.expression import lexical_rule
 from gramdec.schema.notation import Arguments
 from gramdec.schema.rules.context import NEVER, Measured, Value
-from gramdec.schema.rules.notated import NotatedString
 from gramdec.schema.rules.punctuation import mark
+from gramdec.schema.rules.scalars.notated import NotatedString
 
 _BEFORE, _VALUE, _AFTER = range(3)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from gramdec.schema.formats import FORMATS
+from gramdec.schema.logic.formats import FORMATS
 from gramdec.schema.types.strings import Schema, both, matching
 
 # Pydantic's name for each bound, and JSON Schema's.

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from gramdec.schema.formats import FORMATS
+from gramdec.schema.logic.formats import FORMATS
 
 Schema = dict[str, Any]
 

@@ -6,14 +6,14 @@ import heapq
 from itertools import count
 from typing import Any, NamedTuple
 
-from gramdec.schema.rules.context import NEVER, Container, Context, Part, Value
-from gramdec.schema.rules.recording import facts
-from gramdec.schema.rules.shortest import shortest_texts
+from gramdec.schema.rules.context import NEVER, Container, Context, NextMember, Value
+from gramdec.schema.rules.recording import leaves
+from gramdec.schema.rules.scalars.shortest import shortest_texts
 
 
 class Example(NamedTuple):
     length: int
-    facts: bytes
+    leaves: bytes
 
 
 class _Draft(NamedTuple):
@@ -59,7 +59,7 @@ class _Search:
             return self._found.get(value, [])
         self._begun.add(value)
         found = [
-            Example(len(text), facts.scalar_facts(text))
+            Example(len(text), leaves.of_scalar(text))
             for scalar in self._context.canonical_scalars(value.term)
             for text in shortest_texts(scalar.start, self._most)
         ]
@@ -74,27 +74,27 @@ class _Search:
     def _best(self, examples: list[Example]) -> list[Example]:
         distinct: dict[bytes, Example] = {}
         for example in sorted(examples):
-            distinct.setdefault(example.facts, example)
+            distinct.setdefault(example.leaves, example)
         return list(distinct.values())[: self._most]
 
     def _of_container(self, container: Container, longest: int) -> list[Example]:
         """Best first. An entry is a draft and, if it is to grow, by which part and example."""
         found: dict[bytes, Example] = {}
         serials = count()
-        frontier: list[tuple[int, int, int, _Draft, Part | None, int]] = []
+        frontier: list[tuple[int, int, int, _Draft, NextMember | None, int]] = []
         seen: set[tuple[bytes, int]] = set()
 
-        def offer(draft: _Draft, rest: int, part: Part | None = None, index: int = 0) -> None:
+        def offer(draft: _Draft, rest: int, part: NextMember | None = None, index: int = 0) -> None:
             length = container.length_with(draft.length + rest)
             if length < min(longest, NEVER // 2):
                 self._context.spend(5)
                 heapq.heappush(frontier, (length, -draft.size, -next(serials), draft, part, index))
 
         def visit(draft: _Draft) -> None:
-            signature = facts.in_order(draft.written), container.cost(draft.progress)
+            signature = leaves.in_order(draft.written), container.cost(draft.progress)
             if signature not in seen:
                 seen.add(signature)
-                for part in container.parts(draft.progress, self._most):
+                for part in container.next_members(draft.progress, self._most):
                     offer(draft, part.overhead + part.value.length + part.cost_after, part)
                 if container.may_close(draft.progress):
                     offer(draft, 0)
@@ -103,16 +103,16 @@ class _Search:
         while frontier and len(found) < self._most:
             length, _, _, draft, part, index = heapq.heappop(frontier)
             if part is None:
-                size = facts.size_facts(container.is_object, draft.size)
-                whole = facts.in_order(draft.written + size)
+                size = leaves.of_size(container.is_object, draft.size)
+                whole = leaves.in_order(draft.written + size)
                 found.setdefault(whole, Example(length, whole))
                 continue
             members = self.examples(part.value)[index : index + 2]
             for following in members[1:]:
                 offer(draft, part.overhead + following.length + part.cost_after, part, index + 1)
             for member in members[:1]:
-                if (progress := part.then(member.facts)) is not None:
-                    new = facts.under(facts.step_to(part.key, draft.size), member.facts)
+                if (progress := part.then(member.leaves)) is not None:
+                    new = leaves.under(leaves.step_to(part.key, draft.size), member.leaves)
                     grown = draft.length + part.overhead + member.length
                     self._context.spend(len(draft.written) // 100)
                     visit(_Draft(progress, grown, draft.written + new, draft.size + 1))

@@ -1,7 +1,7 @@
 """Reads one scalar or key and remembers its text.
 
-A text is either unseen, and then nothing depends on it until the next is read, or a rival's own.
-The two are separate rules, so that the first keeps the scalar's token tables.
+A text is either unseen, and then nothing depends on it until the next is read, or it repeats a
+candidate's. The two are separate rules, so that the first keeps the scalar's token tables.
 """
 
 from __future__ import annotations
@@ -12,27 +12,29 @@ from functools import cached_property
 from gramdec.cache import Cache
 from gramdec.pda.rule import TAIL, Moves, Rule, StandIn, State
 from gramdec.schema.rules.context import Calls, Context, Scalar
-from gramdec.schema.rules.recording import facts
-from gramdec.schema.rules.recording.facts import STOP, UNKNOWN, Rivals
-from gramdec.schema.rules.recording.rivalled import RivalledRule, Sequel
-from gramdec.schema.rules.shortest import has_texts
+from gramdec.schema.rules.recording import leaves
+from gramdec.schema.rules.recording.leaves import STOP, UNKNOWN, Candidates
+from gramdec.schema.rules.recording.liveness import Continuation, PrunedRule
+from gramdec.schema.rules.scalars.shortest import has_texts
 
 Key = tuple[State, bytes]
-RivalledKey = tuple[State, bytes, Rivals]
+_RepeatKey = tuple[State, bytes, Candidates]
 
 
-def scalar_calls(scalar: Scalar, taken: Rivals, sequel: Sequel, context: Context) -> Calls:
-    """They read any text but the `taken`. Some may lead into a corner if there are rivals."""
+def scalar_calls(
+    scalar: Scalar, taken: Candidates, continuation: Continuation, context: Context
+) -> Calls:
+    """They read any text but the `taken`. Some may lead into a dead end if there are candidates."""
     calls: Calls = []
-    if unseen := context.unseen.without(scalar.start, taken + sequel.rivals):
-        calls.append((_Recorder(unseen, scalar.closing, sequel, context.cache), TAIL))
-    if sequel.rivals:
-        calls.append((_RivalText(scalar.start, sequel, context), TAIL))
+    if unseen := context.unseen.without(scalar.start, taken + continuation.candidates):
+        calls.append((_Recorder(unseen, scalar.closing, continuation, context.cache), TAIL))
+    if continuation.candidates:
+        calls.append((_RepeatedText(scalar.start, continuation, context), TAIL))
     return calls
 
 
-def _after_any_text(sequel: Sequel) -> State:
-    after = sequel.then(UNKNOWN)
+def _after_any_text(continuation: Continuation) -> State:
+    after = continuation.then(UNKNOWN)
     assert after
     return after
 
@@ -44,23 +46,25 @@ def _calls_of(state: State | None) -> Calls:
 class _Recorder(Rule[Key]):
     nullable = False
 
-    def __init__(self, start: State, closing: bytes | None, sequel: Sequel, cache: Cache) -> None:
+    def __init__(
+        self, start: State, closing: bytes | None, continuation: Continuation, cache: Cache
+    ) -> None:
         super().__init__((start, b""), cache)
-        self._closing, self._sequel = closing, sequel
+        self._closing, self._continuation = closing, continuation
         cache.charge(self, 1200)
 
     def expand(self, key: Key) -> Moves:
         inner, text = key
         edges, _, final, _ = inner.moves or inner.expand()
         self.cache.charge(self, len(text))
-        calls = _calls_of(self._sequel.then(text)) if final else ()
+        calls = _calls_of(self._continuation.then(text)) if final else ()
         return Moves(_RecordedEdges(self, edges, text), calls)
 
     def distance(self, key: Key) -> int:
         return key[0].distance + self._afterwards.distance
 
     def names(self, key: Key) -> tuple[str, ...]:
-        return self._sequel.names + key[0].rule.names(key[0].key)
+        return self._continuation.names + key[0].rule.names(key[0].key)
 
     def stand_in(self, key: Key) -> StandIn | None:
         # A second string begins only at a second quote, and then this one's text can matter.
@@ -70,7 +74,7 @@ class _Recorder(Rule[Key]):
 
     @cached_property
     def _afterwards(self) -> State:
-        return _after_any_text(self._sequel)
+        return _after_any_text(self._continuation)
 
     @cached_property
     def _is_plentiful(self) -> bool:
@@ -97,40 +101,40 @@ class _RecordedEdges(Mapping[int, State]):
         return self._edges.keys()
 
 
-class _RivalText(RivalledRule[RivalledKey]):
-    def __init__(self, start: State, sequel: Sequel, context: Context) -> None:
-        super().__init__((start, b"", sequel.rivals), context.verdicts, context.cache)
-        self._sequel = sequel
+class _RepeatedText(PrunedRule[_RepeatKey]):
+    def __init__(self, start: State, continuation: Continuation, context: Context) -> None:
+        super().__init__((start, b"", continuation.candidates), context.liveness, context.cache)
+        self._continuation = continuation
         self.cache.charge(self, 1000)
 
-    def tentative_moves(self, key: RivalledKey) -> Moves:
+    def tentative_moves(self, key: _RepeatKey) -> Moves:
         return Moves(self._edges(key), _calls_of(self._ending(key)))
 
-    def ways_to_search(self, key: RivalledKey) -> list[State]:
+    def ways_to_search(self, key: _RepeatKey) -> list[State]:
         ending = self._ending(key)
         return [*self._edges(key).values(), *([ending] if ending else [])]
 
-    def signature(self, key: RivalledKey) -> Hashable:
-        return self._sequel.place, key[0], key[2]
+    def signature(self, key: _RepeatKey) -> Hashable:
+        return self._continuation.place, key[0], key[2]
 
-    def distance(self, key: RivalledKey) -> int:
-        return key[0].distance + _after_any_text(self._sequel).distance
+    def distance(self, key: _RepeatKey) -> int:
+        return key[0].distance + _after_any_text(self._continuation).distance
 
-    def names(self, key: RivalledKey) -> tuple[str, ...]:
-        return self._sequel.names + key[0].rule.names(key[0].key)
+    def names(self, key: _RepeatKey) -> tuple[str, ...]:
+        return self._continuation.names + key[0].rule.names(key[0].key)
 
-    def _edges(self, key: RivalledKey) -> dict[int, State]:
-        inner, text, rivals = key
+    def _edges(self, key: _RepeatKey) -> dict[int, State]:
+        inner, text, candidates = key
         edges = (inner.moves or inner.expand()).edges
         found = {
             byte: self.state((target, text + bytes([byte]), after))
-            for byte, after in facts.by_next_byte(rivals).items()
+            for byte, after in leaves.by_next_byte(candidates).items()
             if (target := edges.get(byte))
         }
         self.cache.charge(self, (400 + len(text)) * len(found))
         return found
 
-    def _ending(self, key: RivalledKey) -> State | None:
-        inner, text, rivals = key
-        is_whole = (inner.moves or inner.expand()).final and facts.after(rivals, STOP)
-        return self._sequel.then(text) if is_whole else None
+    def _ending(self, key: _RepeatKey) -> State | None:
+        inner, text, candidates = key
+        is_whole = (inner.moves or inner.expand()).final and leaves.after(candidates, STOP)
+        return self._continuation.then(text) if is_whole else None

@@ -5,10 +5,10 @@ from __future__ import annotations
 from gramdec.cache import Cache
 from gramdec.fuel import burn
 from gramdec.pda.rule import END, Likeness, Moves, Rule, State
-from gramdec.schema.rules.recording import facts
-from gramdec.schema.rules.recording.facts import STOP, Rivals
+from gramdec.schema.rules.recording import leaves
+from gramdec.schema.rules.recording.leaves import STOP, Candidates
 
-Key = tuple[State, Rivals]
+Key = tuple[State, Candidates]
 
 
 class UnseenRule(Rule[Key]):
@@ -23,18 +23,18 @@ class UnseenRule(Rule[Key]):
         super().__init__((END, ()), cache)
         self._distances: dict[Key, int | None] = {}
 
-    def without(self, base: State, rivals: Rivals) -> State | None:
-        """The state that reads the texts of `base` which no rival has, if there are any."""
-        if not rivals:
+    def without(self, base: State, candidates: Candidates) -> State | None:
+        """The state that reads the texts of `base` which no candidate has, if there are any."""
+        if not candidates:
             return base
         edges = (base.moves or base.expand()).edges
-        has_spare_byte = len(edges) > sum(len(node.children) for node, _ in rivals)
-        if has_spare_byte or self._nearest((base, rivals)) is not None:
-            return self.state((base, rivals))
+        has_spare_byte = len(edges) > sum(len(node.children) for node, _ in candidates)
+        if has_spare_byte or self._nearest((base, candidates)) is not None:
+            return self.state((base, candidates))
         return None
 
     def expand(self, key: Key) -> Moves:
-        base, rivals = key
+        base, candidates = key
         moves = base.moves or base.expand()
         edges = dict(moves.edges)
         for byte, inner in _shared_ways(key).items():
@@ -42,7 +42,7 @@ class UnseenRule(Rule[Key]):
                 edges[byte] = target
             else:
                 del edges[byte]
-        return Moves(edges, (), moves.final and not facts.after(rivals, STOP))
+        return Moves(edges, (), moves.final and not leaves.after(candidates, STOP))
 
     def distance(self, key: Key) -> int:
         return self._nearest(key) or 0
@@ -70,11 +70,11 @@ class UnseenRule(Rule[Key]):
         """The length of the shortest unseen text. Without recursion, as texts can be long."""
         known, todo = self._distances, [start]
         while start not in known:
-            base, rivals = key = todo[-1]
+            base, candidates = key = todo[-1]
             moves, shared = base.moves or base.expand(), _shared_ways(key)
             spare = {target for byte, target in moves.edges.items() if byte not in shared}
             lengths = [1 + target.distance for target in spare]
-            lengths += [0] * (moves.final and not facts.after(rivals, STOP))
+            lengths += [0] * (moves.final and not leaves.after(candidates, STOP))
             best = min(lengths, default=None)
             hopeful = [k for k in shared.values() if best is None or 1 + k[0].distance < best]
             if unknown := [inner for inner in hopeful if inner not in known]:
@@ -88,8 +88,8 @@ class UnseenRule(Rule[Key]):
 
 
 def _shared_ways(key: Key) -> dict[int, Key]:
-    """The bytes that both the scalar and some rival go on with."""
-    base, rivals = key
+    """The bytes that both the scalar and some candidate go on with."""
+    base, candidates = key
     edges = (base.moves or base.expand()).edges
-    ways = facts.by_next_byte(rivals).items()
+    ways = leaves.by_next_byte(candidates).items()
     return {byte: (target, after) for byte, after in ways if (target := edges.get(byte))}

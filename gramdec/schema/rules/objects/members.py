@@ -15,12 +15,12 @@ from gramdec.fuel import burn
 from gramdec.pda.excluding import ExcludingRule
 from gramdec.schema.logic.algebra import ExplosionError
 from gramdec.schema.logic.key_classes import KeyClass, key_classes
+from gramdec.schema.rules.bitsets import CostBuckets, indexes, lowest_bit, lowest_index
 from gramdec.schema.rules.context import NEVER, Context, Value
-from gramdec.schema.rules.object_syntax import ObjectSyntax
-from gramdec.schema.rules.recording import facts
-from gramdec.schema.rules.recording.facts import NOTHING_SEEN, UNKNOWN, Seen
-from gramdec.schema.rules.shortest import shortest_texts
-from gramdec.schema.rules.tiers import Tiers, indexes, lowest_bit, lowest_index
+from gramdec.schema.rules.objects.syntax import ObjectSyntax
+from gramdec.schema.rules.recording import leaves
+from gramdec.schema.rules.recording.leaves import NOTHING_SEEN, UNKNOWN, Seen
+from gramdec.schema.rules.scalars.shortest import shortest_texts
 from gramdec.schema.shapes import IMPOSSIBLE, ObjectSpec, Term
 
 
@@ -77,7 +77,7 @@ class Members:
         self._read_needs(kept)
         self._read_examples()
         self.start = Progress()
-        self._tiers = Tiers(())
+        self._buckets = CostBuckets(())
 
     def _unnamed(
         self, kind: KeyClass, named: tuple[bytes, ...], value_of: Callable[[Term], Value]
@@ -90,7 +90,7 @@ class Members:
     def _read_needs(self, kept: list[str]) -> None:
         """For each key that needs others, all of them; and the keys that need an impossible one."""
         self._needs: dict[int, int] = {}
-        self._doomed = 0
+        self._unsatisfied = 0
         if needs := self._spec.needs:
             index_of = {name: index for index, name in enumerate(kept)}
             for name in needs.keys() & index_of.keys():
@@ -99,17 +99,17 @@ class Members:
                 if needed <= index_of.keys():
                     self._needs[index_of[name]] = sum(1 << index_of[other] for other in needed)
                 else:
-                    self._doomed |= 1 << index_of[name]
+                    self._unsatisfied |= 1 << index_of[name]
 
     def _read_examples(self) -> None:
         self._example_bits: dict[bytes, int] = {}
-        self._examples: dict[ExcludingRule, Tiers] = {}
+        self._examples: dict[ExcludingRule, CostBuckets] = {}
         self.examples_needed = self._spec.least + len(self._spec.witnesses)
         if most := self.examples_needed:
             bits: dict[bytes, int] = defaultdict(lambda: 1 << len(self.named) + len(bits))
             for one in self._all_unnamed:
                 texts = shortest_texts(one.rule.start, most)
-                self._examples[one.rule] = Tiers((len(text), bits[text]) for text in texts)
+                self._examples[one.rule] = CostBuckets((len(text), bits[text]) for text in texts)
             self._example_bits = dict(bits)
 
     def values(self) -> list[Value]:
@@ -120,7 +120,7 @@ class Members:
         if not self._is_spellable:
             return NEVER
         missing = sum(1 << i for i, one in enumerate(self.named) if not one.value.exists)
-        passed = missing | self._doomed | self._needing(missing)
+        passed = missing | self._unsatisfied | self._needing(missing)
         if passed & self._required:
             return NEVER
         witnesses = len(self._spec.witnesses)
@@ -141,7 +141,7 @@ class Members:
             costs += [
                 (length + one.value.length, bits) for length, bits in self._examples[one.rule]
             ]
-        self._tiers = Tiers((marks + cost, bits) for cost, bits in costs)
+        self._buckets = CostBuckets((marks + cost, bits) for cost, bits in costs)
         return self.cost(self.start)
 
     def writable(self) -> set[str]:
@@ -197,7 +197,7 @@ class Members:
 
     def nearest(self, progress: Progress, among: int) -> int:
         """The one of these named keys that leads to the shortest object."""
-        return lowest_index(among & progress.owed or self._tiers.cheapest_tier(among))
+        return lowest_index(among & progress.owed or self._buckets.cheapest_bucket(among))
 
     def after_named(self, progress: Progress, index: int) -> Progress:
         passed, owed, size, unwitnessed, taken = progress
@@ -211,14 +211,14 @@ class Members:
         """None for a key that is taken."""
         passed, owed, size, unwitnessed, taken = progress
         if taken is not None:
-            taken = taken.adding(facts.scalar_facts(text), self._context.cache)
+            taken = taken.adding(leaves.of_scalar(text), self._context.cache)
             if taken is None:
                 return None
         if text != UNKNOWN:
             passed |= self._example_bits.get(text, 0)
         elif taken is not None and not unwitnessed and size < self._spec.least:
             # The distance is then that by way of the shortest key.
-            passed |= lowest_bit(self._examples[one.rule].cheapest_tier(~passed))
+            passed |= lowest_bit(self._examples[one.rule].cheapest_bucket(~passed))
         return Progress(passed, owed, self._counted(size), unwitnessed & ~one.witnessed, taken)
 
     def allowed_unnamed(self, progress: Progress) -> list[Unnamed]:
@@ -235,7 +235,7 @@ class Members:
 
     def cost(self, progress: Progress) -> int:
         """The bytes of the members still needed, each with the comma before it."""
-        cost = self._tiers.total(progress.owed)
+        cost = self._buckets.total(progress.owed)
         if not self._is_counted:
             return cost
         free, size = ~(progress.passed | progress.owed), progress.size + progress.owed.bit_count()
@@ -251,10 +251,10 @@ class Members:
                 return NEVER
             _, length, index = min(ways)
             cost, size = cost + self._syntax.overhead + length, size + 1
-            free &= ~lowest_bit(self._examples[self.unnamed[index].rule].cheapest_tier(free))
+            free &= ~lowest_bit(self._examples[self.unnamed[index].rule].cheapest_bucket(free))
             unwitnessed &= ~self.unnamed[index].witnessed
         if size < self._spec.least:
-            cost += self._tiers.cheapest(free, self._spec.least - size)
+            cost += self._buckets.cheapest(free, self._spec.least - size)
         most = self._spec.most
         return NEVER if most is not None and max(size, self._spec.least) > most else cost
 

@@ -20,39 +20,43 @@ def indexes(bits: int) -> Iterator[int]:
         bits &= bits - 1
 
 
-class Tiers:
+class CostBuckets:
     """Members by their cost, of which there are few different ones. Each counts at its lowest."""
 
-    __slots__ = ("_tiers", "members")
+    __slots__ = ("_buckets", "members")
 
     def __init__(self, costs_and_bits: Iterable[tuple[int, int]]) -> None:
-        tiers: dict[int, int] = defaultdict(int)
+        buckets: dict[int, int] = defaultdict(int)
         for cost, bit in costs_and_bits:
-            tiers[cost] |= bit
-        self._tiers: list[tuple[int, int]] = []
+            buckets[cost] |= bit
+        self._buckets: list[tuple[int, int]] = []
         self.members = 0
-        for cost in sorted(tiers):
-            self._tiers.append((cost, tiers[cost] & ~self.members))
-            self.members |= tiers[cost]
+        for cost in sorted(buckets):
+            self._buckets.append((cost, buckets[cost] & ~self.members))
+            self.members |= buckets[cost]
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
-        return iter(self._tiers)
+        return iter(self._buckets)
 
     def total(self, among: int) -> int:
         """The cost of them all; NEVER if one of them is no member."""
         if among & ~self.members:
             return NEVER
-        return sum(cost * (tier & among).bit_count() for cost, tier in self._tiers) if among else 0
+        return (
+            sum(cost * (bucket & among).bit_count() for cost, bucket in self._buckets)
+            if among
+            else 0
+        )
 
     def cheapest(self, among: int, count: int) -> int:
         """The cost of so many; NEVER if there are fewer."""
         total = 0
-        for cost, tier in self._tiers:
-            taken = min((tier & among).bit_count(), count)
+        for cost, bucket in self._buckets:
+            taken = min((bucket & among).bit_count(), count)
             total, count = total + cost * taken, count - taken
             if not count:
                 return total
         return NEVER
 
-    def cheapest_tier(self, among: int) -> int:
-        return next((tier & among for _, tier in self._tiers if tier & among), 0)
+    def cheapest_bucket(self, among: int) -> int:
+        return next((bucket & among for _, bucket in self._buckets if bucket & among), 0)

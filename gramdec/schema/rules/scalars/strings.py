@@ -14,7 +14,7 @@ from gramdec.regular import lengths
 from gramdec.regular.alphabet import CharClass
 from gramdec.regular.counters import WORTH_RELAXING
 from gramdec.regular.languages import ALL, Language
-from gramdec.schema import spelling
+from gramdec.schema.rules.scalars import spelling
 from gramdec.schema.shapes import StringSpec
 
 QUOTE = ord('"')

@@ -8,14 +8,14 @@ from functools import partial
 
 from gramdec.pda.rule import State
 from gramdec.schema.logic.keywords import refusal
-from gramdec.schema.rules.arrays import ArrayRule, Progress
-from gramdec.schema.rules.context import NEVER, Calls, Context, Part, Slot, Value
-from gramdec.schema.rules.recording import facts
+from gramdec.schema.rules.arrays.rule import ArrayRule, Progress
+from gramdec.schema.rules.bitsets import CostBuckets, lowest_bit
+from gramdec.schema.rules.context import NEVER, Calls, Context, NextMember, Slot, Value
+from gramdec.schema.rules.recording import leaves
 from gramdec.schema.rules.recording.containers import value_calls
 from gramdec.schema.rules.recording.examples import shortest_values
-from gramdec.schema.rules.recording.facts import UNKNOWN
-from gramdec.schema.rules.recording.rivalled import Sequel
-from gramdec.schema.rules.tiers import Tiers, lowest_bit
+from gramdec.schema.rules.recording.leaves import UNKNOWN
+from gramdec.schema.rules.recording.liveness import Continuation
 from gramdec.schema.shapes import ArraySpec
 
 
@@ -25,17 +25,17 @@ class UniqueArrayRule(ArrayRule):
     def __init__(self, spec: ArraySpec, context: Context) -> None:
         super().__init__(spec, context)
         assert spec.unique
-        if spec.tallies:
+        if spec.counts:
             raise refusal(spec.unique, "uniqueItems", "together with 'contains'")
         self.looks_deeper = spec.least > 0
         self._bits: dict[bytes, int] = {}
-        self._examples: list[Tiers] = []
+        self._examples: list[CostBuckets] = []
 
     def measure(self) -> int:
         bits: dict[bytes, int] = defaultdict(lambda: 1 << len(bits))
         self._examples = [
-            Tiers(
-                (example.length, bits[example.facts])
+            CostBuckets(
+                (example.length, bits[example.leaves])
                 for value, _ in kinds
                 for example in shortest_values(value, self._spec.least, self._context)
             )
@@ -53,9 +53,9 @@ class UniqueArrayRule(ArrayRule):
         earlier: Counter[frozenset[str]] = Counter()
         for index, examples in enumerate(self._examples):
             kinds = frozenset(self._context.shape(spec.item(index)))
-            rivals = sum(number for others, number in earlier.items() if others & kinds)
+            competing = sum(number for others, number in earlier.items() if others & kinds)
             wanted = spec.least - index if index == self._alike else 1
-            if examples.members.bit_count() < rivals + wanted:
+            if examples.members.bit_count() < competing + wanted:
                 reason = "on a tuple with so few values to choose from"
                 raise refusal(spec.unique, "uniqueItems", reason)
             earlier[kinds] += 1
@@ -67,31 +67,33 @@ class UniqueArrayRule(ArrayRule):
         if spec.most is not None and spec.least > spec.most:
             return NEVER
         free, comma = ~progress.used, self._marks.next_item.min_length
-        cost = sum(tiers.cheapest(free, 1) for tiers in self._examples[progress.size : self._alike])
+        cost = sum(
+            buckets.cheapest(free, 1) for buckets in self._examples[progress.size : self._alike]
+        )
         if (alike := spec.least - max(progress.size, self._alike)) > 0:
             cost += self._examples[-1].cheapest(free, alike)
         return cost + comma * (spec.least - progress.size)
 
-    def parts(self, progress: Progress, most: int) -> Iterator[Part]:
+    def next_members(self, progress: Progress, most: int) -> Iterator[NextMember]:
         comma = self._marks.next_item.min_length
         for value, after in self._next_items(progress):
             then = partial(self._taking, progress, after)
-            yield Part(None, comma, value, self.cost(then(UNKNOWN) or after), then)
+            yield NextMember(None, comma, value, self.cost(then(UNKNOWN) or after), then)
 
     def _slot(self, progress: Progress, value: Value, after: Progress) -> Slot:
         def then(item: bytes) -> State | None:
             taking = self._taking(progress, after, item)
             return taking and self._between(taking)
 
-        return Slot(value, then, progress.taken.rivals)
+        return Slot(value, then, progress.taken.candidates)
 
     def _item_calls(self, progress: Progress) -> Calls:
         calls: Calls = []
         for index, slot in enumerate(self._slots(progress)):
             place = self, min(progress.size, self._alike), index
-            sequel = Sequel(slot.then, (), place, ("[]",))
-            calls += value_calls(slot.value, slot.taken, sequel, self._context)
-        return self._context.verdicts.live_calls(calls)
+            continuation = Continuation(slot.then, (), place, ("[]",))
+            calls += value_calls(slot.value, slot.taken, continuation, self._context)
+        return self._context.liveness.live_calls(calls)
 
     def _taking(self, before: Progress, after: Progress, item: bytes) -> Progress | None:
         taken = before.taken.adding(item, self.cache)
@@ -101,7 +103,7 @@ class UniqueArrayRule(ArrayRule):
             return after._replace(taken=taken, used=0)
         if UNKNOWN in item:  # The distance is then that by way of the shortest item.
             examples = self._examples[min(before.size, self._alike)]
-            bit = 0 if self._spec.prefix else lowest_bit(examples.cheapest_tier(~before.used))
+            bit = 0 if self._spec.prefix else lowest_bit(examples.cheapest_bucket(~before.used))
         else:
-            bit = self._bits.get(facts.in_order(item), 0)
+            bit = self._bits.get(leaves.in_order(item), 0)
         return after._replace(taken=taken, used=before.used | bit)

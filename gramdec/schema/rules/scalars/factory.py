@@ -10,17 +10,16 @@ from gramdec.pda.rule import Rule, State
 from gramdec.pda.trees.expression import lexical_rule
 from gramdec.regular import lengths
 from gramdec.regular.languages import Words
-from gramdec.schema import spelling
 from gramdec.schema.notation import Notation, Quotes
 from gramdec.schema.quotes.quotable import Quotable
 from gramdec.schema.quotes.rule import quote_rule
-from gramdec.schema.rules import numbers
 from gramdec.schema.rules.context import Scalar
-from gramdec.schema.rules.literals import LiteralsRule
-from gramdec.schema.rules.notated import NotatedString, notated_string
-from gramdec.schema.rules.object_syntax import ObjectSyntax
+from gramdec.schema.rules.objects.syntax import ObjectSyntax
+from gramdec.schema.rules.scalars import numbers, spelling
+from gramdec.schema.rules.scalars.literals import LiteralsRule
+from gramdec.schema.rules.scalars.notated import NotatedString, notated_string
+from gramdec.schema.rules.scalars.strings import QUOTE, StringRule, string_rule
 from gramdec.schema.shapes import NumberSpec, Shape, StringSpec, Term
-from gramdec.schema.strings import QUOTE, StringRule, string_rule
 from gramdec.syntax import tree
 
 _PYTHON_CONSTANTS = {"null": "None", "true": "True", "false": "False"}

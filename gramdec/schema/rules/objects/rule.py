@@ -9,25 +9,25 @@ from functools import cached_property, partial
 from typing import Any
 
 from gramdec.pda.rule import END, Moves, State
+from gramdec.schema.rules.bitsets import indexes, lowest_index
 from gramdec.schema.rules.context import (
     NEVER,
     Calls,
     Container,
     Context,
     KeySlot,
-    Part,
+    NextMember,
     Scalar,
     Slot,
     Value,
     always,
 )
-from gramdec.schema.rules.members import Members, Progress, Unnamed
-from gramdec.schema.rules.object_syntax import ObjectSyntax
-from gramdec.schema.rules.recording.facts import NOTHING_SEEN, UNKNOWN
-from gramdec.schema.rules.recording.rivalled import Sequel
+from gramdec.schema.rules.objects.members import Members, Progress, Unnamed
+from gramdec.schema.rules.objects.syntax import ObjectSyntax
+from gramdec.schema.rules.recording.leaves import NOTHING_SEEN, UNKNOWN
+from gramdec.schema.rules.recording.liveness import Continuation
 from gramdec.schema.rules.recording.texts import scalar_calls
-from gramdec.schema.rules.shortest import shortest_texts
-from gramdec.schema.rules.tiers import indexes, lowest_index
+from gramdec.schema.rules.scalars.shortest import shortest_texts
 from gramdec.schema.shapes import ObjectSpec, Term
 
 # A state's key starts with one of these. A member is its index in `named`, or an `Unnamed`.
@@ -143,7 +143,9 @@ class ObjectRule(Container):
         calls: Calls = []
         if progress.taken is not None:
             for slot in self._key_slots(progress):
-                calls += scalar_calls(slot.scalar, slot.taken, Sequel(slot.then), self._context)
+                calls += scalar_calls(
+                    slot.scalar, slot.taken, Continuation(slot.then), self._context
+                )
             return calls
         for one in self.members.allowed_unnamed(progress):
             if after := self._after_key(progress, one, UNKNOWN):
@@ -151,7 +153,7 @@ class ObjectRule(Container):
         return calls
 
     def _key_slots(self, progress: Progress) -> list[KeySlot]:
-        taken = progress.taken.rivals if progress.taken else ()
+        taken = progress.taken.candidates if progress.taken else ()
         return [
             KeySlot(
                 Scalar(one.rule.start, self._syntax.key_closing),
@@ -238,20 +240,22 @@ class ObjectRule(Container):
     def may_close(self, progress: Progress) -> bool:
         return self.members.may_close(progress)
 
-    def parts(self, progress: Progress, most: int) -> Iterator[Part]:
+    def next_members(self, progress: Progress, most: int) -> Iterator[NextMember]:
         members, inevitable = self.members, self.members.inevitable(progress)
         for index in indexes(members.allowed(progress)) if inevitable is None else [inevitable]:
             _, text, value = members.named[index]
-            yield self._part(text, value, members.after_named(progress, index))
+            yield self._next_member(text, value, members.after_named(progress, index))
         for one in members.allowed_unnamed(progress) if inevitable is None else ():
             for text in shortest_texts(one.rule.start, most + members.examples_needed):
                 if after := members.after_unnamed(progress, one, text):
-                    yield self._part(text, one.value, after)
+                    yield self._next_member(text, one.value, after)
 
-    def _part(self, key: bytes, value: Value, after: Progress) -> Part:
-        return Part(key, self._syntax.overhead + len(key), value, self.cost(after), always(after))
+    def _next_member(self, key: bytes, value: Value, after: Progress) -> NextMember:
+        return NextMember(
+            key, self._syntax.overhead + len(key), value, self.cost(after), always(after)
+        )
 
-    def outline(self, key: Key) -> tuple[Moves, Sequence[Slot | KeySlot]]:
+    def moves_and_slots(self, key: Key) -> tuple[Moves, Sequence[Slot | KeySlot]]:
         if key[0] != _VALUE:
             return self._marks_and_names(key), self._key_slots(key[1]) if key[0] == _KEY else ()
         after = self.state((_BETWEEN, key[1], key[2]))

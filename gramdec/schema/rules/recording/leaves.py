@@ -1,8 +1,8 @@
-"""JSON values as sets of facts, so that equal values are equal whatever their spacing or key order.
+"""JSON values as sets of leaves, so that equality does not depend on spacing or key order.
 
-A fact is a path and what is there: a scalar's canonical text, or a container's size. The facts of
-the values seen so far form a trie. A value that is being written has as *rivals* those of them that
-it could still turn out to equal.
+A leaf is a path and what is there: a scalar's canonical text, or a container's size. The leaves of
+the values seen so far form a trie. While a value is being written, its *candidates* are the earlier
+values that it could still turn out to equal.
 """
 
 from __future__ import annotations
@@ -14,18 +14,18 @@ from sys import getsizeof
 from gramdec.cache import Cache
 
 # Bytes that UTF-8 never holds. A text or a step of a path ends with STOP.
-STOP, _END_OF_FACT = b"\xfd", b"\xfe"
+STOP, _END_OF_LEAF = b"\xfd", b"\xfe"
 # Stands for a text that is unlike any other, where it does not matter which.
 UNKNOWN = b"\xfc"
 _SHORT_ENDING = 4
 
 
-def scalar_facts(text: bytes) -> bytes:
-    return text + STOP + _END_OF_FACT
+def of_scalar(text: bytes) -> bytes:
+    return text + STOP + _END_OF_LEAF
 
 
-def size_facts(is_object: bool, size: int) -> bytes:
-    return scalar_facts(b"%c%d" % (b"]}"[is_object], size))
+def of_size(is_object: bool, size: int) -> bytes:
+    return of_scalar(b"%c%d" % (b"]}"[is_object], size))
 
 
 def step_to(key: bytes | None, index: int) -> bytes:
@@ -33,29 +33,29 @@ def step_to(key: bytes | None, index: int) -> bytes:
     return (b"[%d" % index if key is None else b"{" + key) + STOP
 
 
-def under(step: bytes, facts: bytes) -> bytes:
-    """A member's facts as facts of its container."""
-    return b"".join(step + fact + _END_OF_FACT for fact in _each(facts))
+def under(step: bytes, leaves: bytes) -> bytes:
+    """A member's leaves as leaves of its container."""
+    return b"".join(step + leaf + _END_OF_LEAF for leaf in _each(leaves))
 
 
-def in_order(facts: bytes) -> bytes:
+def in_order(leaves: bytes) -> bytes:
     """The same bytes for all equal values."""
-    return _END_OF_FACT.join(sorted(_each(facts))) + _END_OF_FACT
+    return _END_OF_LEAF.join(sorted(_each(leaves))) + _END_OF_LEAF
 
 
-def _each(facts: bytes) -> list[bytes]:
-    return facts.split(_END_OF_FACT)[:-1]
+def _each(leaves: bytes) -> list[bytes]:
+    return leaves.split(_END_OF_LEAF)[:-1]
 
 
 class Node:
-    """An immutable trie. `holders` has a bit for each value with a fact through this node."""
+    """An immutable trie. `holders` has a bit for each value with a leaf through this node."""
 
     __slots__ = ("_children", "_tail", "holders")
 
     def __init__(
         self, holders: int, children: dict[int, Node] | None, tail: tuple[bytes, int] = (b"", 0)
     ) -> None:
-        """Without `children`, one fact goes on alone: `tail` is its text and the offset reached."""
+        """Without `children`, one leaf goes on alone: `tail` is its text and the offset reached."""
         self.holders, self._children, self._tail = holders, children, tail
 
     @property
@@ -87,32 +87,32 @@ def _shared_ending(text: bytes) -> Node:
     return Node(1, None, (text, 0))
 
 
-# For each array or object that compares the value: a place in its trie, and the rivals as bits.
-Rivals = tuple[tuple[Node, int], ...]
+# For each array or object that compares the value: a place in its trie, and the candidates as bits.
+Candidates = tuple[tuple[Node, int], ...]
 
 
-def after(rivals: Rivals, data: bytes) -> Rivals:
-    """Those with a fact that goes on with these bytes, and the place after them."""
-    found = ((node.find(data), bits) for node, bits in rivals)
+def after(candidates: Candidates, data: bytes) -> Candidates:
+    """Those with a leaf that goes on with these bytes, and the place after them."""
+    found = ((node.find(data), bits) for node, bits in candidates)
     return tuple(
         (node, bits & node.holders) for node, bits in found if node and bits & node.holders
     )
 
 
-def by_next_byte(rivals: Rivals) -> dict[int, Rivals]:
-    """`after` for each byte that leaves any."""
-    found: dict[int, Rivals] = {}
-    for node, bits in rivals:
+def by_next_byte(candidates: Candidates) -> dict[int, Candidates]:
+    """`after` for each byte that some candidate goes on with."""
+    found: dict[int, Candidates] = {}
+    for node, bits in candidates:
         for byte, child in node.children.items():
             if holders := bits & child.holders:
                 found[byte] = (*found.get(byte, ()), (child, holders))
     return found
 
 
-def holding(rivals: Rivals, *starts: bytes) -> Rivals:
-    """Those with a fact that begins with each of these, at the same place as before."""
+def holding(candidates: Candidates, *starts: bytes) -> Candidates:
+    """Those with a leaf that begins with each of these, at the same place as before."""
     kept = []
-    for node, bits in rivals:
+    for node, bits in candidates:
         for start in starts:
             found = node.find(start)
             bits &= found.holders if found else 0
@@ -123,9 +123,9 @@ def holding(rivals: Rivals, *starts: bytes) -> Rivals:
     return tuple(kept)
 
 
-def agreeing(rivals: Rivals, facts: bytes) -> Rivals:
+def agreeing(candidates: Candidates, leaves: bytes) -> Candidates:
     # A container's size comes last, and tells the most.
-    return holding(rivals, *reversed(_each(facts))) if rivals else ()
+    return holding(candidates, *reversed(_each(leaves))) if candidates else ()
 
 
 class Seen:
@@ -144,27 +144,27 @@ class Seen:
         return isinstance(other, Seen) and self._digest == other._digest
 
     @property
-    def rivals(self) -> Rivals:
+    def candidates(self) -> Candidates:
         root = self._root()
         return ((root, root.holders),) if root.holders else ()
 
-    def adding(self, facts: bytes, cache: Cache) -> Seen | None:
+    def adding(self, leaves: bytes, cache: Cache) -> Seen | None:
         """None if the value is there already."""
-        if UNKNOWN in facts:
+        if UNKNOWN in leaves:
             return self
-        if agreeing(self.rivals, facts):
+        if agreeing(self.candidates, leaves):
             return None
-        cache.charge(_GOES_WITH_STATES, 300 + len(facts))
-        digest = blake2b(self._digest + facts, digest_size=24).digest()
-        return Seen(self._root(), facts, digest, cache)
+        cache.charge(_GOES_WITH_STATES, 300 + len(leaves))
+        digest = blake2b(self._digest + leaves, digest_size=24).digest()
+        return Seen(self._root(), leaves, digest, cache)
 
     def _root(self) -> Node:
         root, newest = self._trie
         if newest and self._cache:
             each = _each(newest)
-            # A value of one fact needs no bit of its own to tell which facts belong together.
+            # A value of one leaf needs no bit of its own to tell which leaves belong together.
             bit = 1 << max(root.holders.bit_length(), 1) if len(each) > 1 else 1
-            root, size = _with_facts(root, each, bit)
+            root, size = _with_leaves(root, each, bit)
             self._trie = root, b""
             self._cache.charge(_GOES_WITH_STATES, size)
         return root
@@ -183,7 +183,7 @@ class _GoesWithStates:
 _GOES_WITH_STATES = _GoesWithStates()
 
 
-def _with_facts(root: Node, facts: list[bytes], bit: int) -> tuple[Node, int]:
+def _with_leaves(root: Node, leaves: list[bytes], bit: int) -> tuple[Node, int]:
     """A new trie that shares all but these paths with the old, and the bytes that it adds."""
     copies: set[Node] = set()
     # Along a chain, one large integer serves every node.
@@ -196,12 +196,12 @@ def _with_facts(root: Node, facts: list[bytes], bit: int) -> tuple[Node, int]:
         return node
 
     root = copy_of(root)
-    for fact in facts:
+    for leaf in leaves:
         node = root
-        for offset, byte in enumerate(fact, 1):
+        for offset, byte in enumerate(leaf, 1):
             if byte not in node.children:
-                node.children[byte] = _chain(bit, fact, offset)
+                node.children[byte] = _chain(bit, leaf, offset)
                 break
             node.children[byte] = node = copy_of(node.children[byte])
     size = sum(64 + getsizeof(node.children) for node in copies)
-    return root, size + sum(170 + len(fact) for fact in facts) + len(joined) * getsizeof(bit)
+    return root, size + sum(170 + len(leaf) for leaf in leaves) + len(joined) * getsizeof(bit)

@@ -6,10 +6,10 @@ from functools import lru_cache
 
 from gramdec.cache import SHARED
 from gramdec.pda.rule import Likeness, Moves, Rule, State
-from gramdec.schema import spelling
 from gramdec.schema.notation import Quotes
+from gramdec.schema.rules.scalars import spelling
+from gramdec.schema.rules.scalars.strings import QUOTE, string_contents
 from gramdec.schema.shapes import StringSpec
-from gramdec.schema.strings import QUOTE, string_contents
 
 _BACKSLASH, _APOSTROPHE = b"\\'"
 _ESCAPES = {

@@ -7,13 +7,13 @@ from typing import Any
 from gramdec.pda.rule import Rule, State
 from gramdec.pda.trees.expression import lexical_rule
 from gramdec.regular import lengths
-from gramdec.schema import spelling
 from gramdec.schema.notation import Arguments, Notation, Quotes
 from gramdec.schema.patterns import search_language
-from gramdec.schema.rules.notated import notated_contents, notated_text
 from gramdec.schema.rules.punctuation import mark
+from gramdec.schema.rules.scalars import spelling
+from gramdec.schema.rules.scalars.notated import notated_contents, notated_text
+from gramdec.schema.rules.scalars.strings import string_contents
 from gramdec.schema.shapes import StringSpec
-from gramdec.schema.strings import string_contents
 from gramdec.schema_options import Whitespace
 
 # What an undeclared key may be where no quotes set it off.

@@ -10,8 +10,17 @@ from typing import NamedTuple
 from gramdec import limits
 from gramdec.pda.rule import END, Moves, State
 from gramdec.schema.logic.algebra import ExplosionError
-from gramdec.schema.rules.context import NEVER, Calls, Container, Context, Part, Slot, Value, always
-from gramdec.schema.rules.recording.facts import NOTHING_SEEN, Seen
+from gramdec.schema.rules.context import (
+    NEVER,
+    Calls,
+    Container,
+    Context,
+    NextMember,
+    Slot,
+    Value,
+    always,
+)
+from gramdec.schema.rules.recording.leaves import NOTHING_SEEN, Seen
 from gramdec.schema.shapes import ANYTHING, IMPOSSIBLE, ArraySpec, Term, conjoin
 
 # A state's key is one of these and the progress.
@@ -22,7 +31,7 @@ class Progress(NamedTuple):
     """Counts go only as far as the schema can tell them apart."""
 
     size: int
-    tallies: tuple[int, ...]
+    counts: tuple[int, ...]
     # For unique items: those so far and, as bits, the examples among them.
     taken: Seen = NOTHING_SEEN
     used: int = 0
@@ -33,11 +42,11 @@ Key = tuple[int, Progress]
 
 class ArrayRule(Container):
     def __init__(self, spec: ArraySpec, context: Context) -> None:
-        super().__init__((_BRACKET, Progress(0, (0,) * len(spec.tallies))), context.cache)
+        super().__init__((_BRACKET, Progress(0, (0,) * len(spec.counts))), context.cache)
         self._spec, self._context, self._marks = spec, context, context.marks
         # From this index on, all items are alike.
-        self._alike = max([len(spec.prefix), *(tally.start for tally in spec.tallies)])
-        demands = [tally.least for tally in spec.tallies]
+        self._alike = max([len(spec.prefix), *(count.start for count in spec.counts)])
+        demands = [count.least for count in spec.counts]
         if (demands or spec.unique) and max([spec.least, *demands]) > limits.COUNTED_MEMBERS:
             raise ExplosionError(f"over {limits.COUNTED_MEMBERS} items (limit COUNTED_MEMBERS)")
         if 2 ** len(demands) > limits.KEY_CLASSES:
@@ -46,12 +55,12 @@ class ArrayRule(Container):
         self._kinds = [self._item_kinds(index) for index in range(kinds)]
 
     def _item_kinds(self, index: int) -> list[tuple[Value, tuple[bool, ...]]]:
-        """The item's value, for each choice of the tallies that it counts toward."""
+        """The item's value, for each choice of the counts that it counts toward."""
         choices: list[list[tuple[bool, Term]]] = [
             [(False, ANYTHING)]
-            if index < tally.start
-            else [(False, ANYTHING if tally.most is None else tally.failing), (True, tally.passing)]
-            for tally in self._spec.tallies
+            if index < count.start
+            else [(False, ANYTHING if count.most is None else count.failing), (True, count.passing)]
+            for count in self._spec.counts
         ]
         kinds = []
         for choice in product(*choices):
@@ -59,7 +68,9 @@ class ArrayRule(Container):
             for _, more in choice:
                 term = conjoin(term, more)
             if term != IMPOSSIBLE:
-                kinds.append((self._context.value(term), tuple(counts for counts, _ in choice)))
+                kinds.append(
+                    (self._context.value(term), tuple(is_counted for is_counted, _ in choice))
+                )
         return kinds
 
     def inner_values(self) -> list[Value]:
@@ -70,7 +81,7 @@ class ArrayRule(Container):
 
     @property
     def first_progress(self) -> Progress:
-        return Progress(0, (0,) * len(self._spec.tallies))
+        return Progress(0, (0,) * len(self._spec.counts))
 
     def length_with(self, cost: int) -> int:
         return 2 + cost - (self._marks.next_item.min_length if cost else 0)
@@ -84,15 +95,15 @@ class ArrayRule(Container):
             following = min(following, max(self._alike, spec.least, 1))
         found = []
         for value, counted in self._kinds[min(index, self._alike)]:
-            triples = list(zip(progress.tallies, counted, spec.tallies, strict=True))
+            triples = list(zip(progress.counts, counted, spec.counts, strict=True))
             if value.exists and all(t.most is None or n + one <= t.most for n, one, t in triples):
-                tallies = tuple(min(n + one, t.most or t.least) for n, one, t in triples)
-                found.append((value, Progress(following, tallies, *progress[2:])))
+                counts = tuple(min(n + one, t.most or t.least) for n, one, t in triples)
+                found.append((value, Progress(following, counts, *progress[2:])))
         return found
 
     def may_close(self, progress: Progress) -> bool:
-        pairs = zip(progress.tallies, self._spec.tallies, strict=True)
-        return progress.size >= self._spec.least and all(n >= tally.least for n, tally in pairs)
+        pairs = zip(progress.counts, self._spec.counts, strict=True)
+        return progress.size >= self._spec.least and all(n >= count.least for n, count in pairs)
 
     def cost(self, progress: Progress) -> int:
         """The bytes of the items still needed, each with the comma before it."""
@@ -101,7 +112,7 @@ class ArrayRule(Container):
         comma, least = self._marks.next_item.min_length, self._spec.least
         if self._spec.most is not None and least > self._spec.most:
             return NEVER
-        if not self._spec.tallies:
+        if not self._spec.counts:
             costs = [comma + min([NEVER, *(v.length for v, _ in kinds)]) for kinds in self._kinds]
             alike = max(least - max(progress.size, self._alike), 0)
             return sum(costs[progress.size : min(least, self._alike)]) + alike * costs[-1]
@@ -110,18 +121,18 @@ class ArrayRule(Container):
             cost, progress = heapq.heappop(frontier)
             if self.may_close(progress):
                 return cost
-            # Once all is alike, reaching the same tallies later is no use.
-            signature = min(progress.size, max(self._alike, least)), progress.tallies
+            # Once all is alike, reaching the same counts later is no use.
+            signature = min(progress.size, max(self._alike, least)), progress.counts
             if signature not in seen:
                 seen.add(signature)
                 for value, after in self._next_items(progress):
                     heapq.heappush(frontier, (cost + comma + value.length, after))
         return NEVER
 
-    def parts(self, progress: Progress, most: int) -> Iterator[Part]:
+    def next_members(self, progress: Progress, most: int) -> Iterator[NextMember]:
         for value, after in self._next_items(progress):
             comma = self._marks.next_item.min_length
-            yield Part(None, comma, value, self.cost(after), always(after))
+            yield NextMember(None, comma, value, self.cost(after), always(after))
 
     def expand(self, key: Key) -> Moves:
         kind, progress = key
@@ -138,7 +149,7 @@ class ArrayRule(Container):
             calls.append((self._marks.close, END))
         return Moves({}, calls)
 
-    def outline(self, key: Key) -> tuple[Moves, Sequence[Slot]]:
+    def moves_and_slots(self, key: Key) -> tuple[Moves, Sequence[Slot]]:
         return (Moves({}), self._slots(key[1])) if key[0] == _ITEM else (self.expand(key), ())
 
     def _between(self, progress: Progress) -> State:
@@ -146,7 +157,7 @@ class ArrayRule(Container):
 
     def _viable_items(self, progress: Progress) -> list[tuple[Value, Progress]]:
         items = self._next_items(progress)
-        return [item for item in items if not progress.tallies or self.cost(item[1]) < NEVER]
+        return [item for item in items if not progress.counts or self.cost(item[1]) < NEVER]
 
     def _slots(self, progress: Progress) -> list[Slot]:
         return [self._slot(progress, *item) for item in self._viable_items(progress)]

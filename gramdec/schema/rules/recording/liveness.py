@@ -1,4 +1,4 @@
-"""Keeps a value from a corner where all that is left is to repeat an earlier one."""
+"""Keeps a value from a dead end where all that is left is to repeat an earlier one."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from gramdec.cache import Cache
 from gramdec.fuel import burn
 from gramdec.pda.rule import TAIL, Key, Moves, Rule, State
-from gramdec.schema.rules.recording.facts import Rivals
+from gramdec.schema.rules.recording.leaves import Candidates
 
 
-class Sequel(NamedTuple):
+class Continuation(NamedTuple):
     """What a recording rule needs to know of its surroundings.
 
     Such a rule is tail-called, and goes on in the state `then(what it read)` instead of returning.
@@ -19,13 +19,13 @@ class Sequel(NamedTuple):
     """
 
     then: Callable[[bytes], State | None]
-    rivals: Rivals = ()
+    candidates: Candidates = ()
     # Equal wherever the same can follow.
     place: Hashable = None
     names: tuple[str, ...] = ()
 
 
-class Verdicts:
+class Liveness:
     """Which states can finish, for a whole schema."""
 
     def __init__(self, cache: Cache) -> None:
@@ -42,7 +42,7 @@ class Verdicts:
         return self._places.setdefault(description, object())
 
     def can_finish(self, start: State) -> bool:
-        """Searches depth first for a state without rivals. There are no cycles, as rivals end."""
+        """Searches depth first for a state without candidates. They are finite, so it ends."""
         known = self._known
         path: list[Hashable] = []
         ways: list[Iterator[State]] = [iter([start])]
@@ -59,7 +59,7 @@ class Verdicts:
                 known.update(dict.fromkeys(path, True))
                 return True
             if signature not in known:
-                assert isinstance(state.rule, RivalledRule)
+                assert isinstance(state.rule, PrunedRule)
                 self._cache.charge(self, 300)
                 path.append(signature)
                 following = state.rule.ways_to_search(state.key)
@@ -70,20 +70,20 @@ class Verdicts:
         return [call for call in calls if self.can_finish(_going_on(*call))]
 
 
-class RivalledRule(Rule[Key]):
-    """Subclasses give their moves as if there were no rivals; those into a corner are dropped."""
+class PrunedRule(Rule[Key]):
+    """Subclasses give their moves as if nothing could repeat; dead ends are then dropped."""
 
     nullable = False
 
-    def __init__(self, start: Key, verdicts: Verdicts, cache: Cache) -> None:
+    def __init__(self, start: Key, liveness: Liveness, cache: Cache) -> None:
         super().__init__(start, cache)
-        self._verdicts = verdicts
+        self._liveness = liveness
 
     def tentative_moves(self, key: Key) -> Moves:
         raise NotImplementedError
 
     def signature(self, key: Key) -> Hashable | None:
-        """Equal for states with the same future. None for one without rivals."""
+        """Equal for states with the same future. None for one without candidates."""
         raise NotImplementedError
 
     def ways_to_search(self, key: Key) -> list[State]:
@@ -91,9 +91,9 @@ class RivalledRule(Rule[Key]):
         return [*moves.edges.values(), *(_going_on(*call) for call in moves.calls)]
 
     def expand(self, key: Key) -> Moves:
-        moves, verdicts = self.tentative_moves(key), self._verdicts
-        edges = {byte: state for byte, state in moves.edges.items() if verdicts.can_finish(state)}
-        return Moves(edges, verdicts.live_calls(list(moves.calls)))
+        moves, liveness = self.tentative_moves(key), self._liveness
+        edges = {byte: state for byte, state in moves.edges.items() if liveness.can_finish(state)}
+        return Moves(edges, liveness.live_calls(list(moves.calls)))
 
 
 def _going_on(rule: Rule[Any], resume: State) -> State:
@@ -102,4 +102,4 @@ def _going_on(rule: Rule[Any], resume: State) -> State:
 
 
 def _signature(state: State) -> Hashable | None:
-    return state.rule.signature(state.key) if isinstance(state.rule, RivalledRule) else None
+    return state.rule.signature(state.key) if isinstance(state.rule, PrunedRule) else None

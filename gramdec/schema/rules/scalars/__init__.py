@@ -1,0 +1,1 @@
+"""Rules for strings, numbers and constants."""
