@@ -1,6 +1,7 @@
 """`gramdec serve`: its flags and its socket. The server is in `gramdec.serve`."""
 
 import ipaddress
+import math
 import socket
 from importlib.util import find_spec
 from typing import Annotated
@@ -10,8 +11,8 @@ import typer
 from gramdec.catalogue import default_alias
 from gramdec.cli import console
 from gramdec.cli.flags import ModelFlags
-from gramdec.decode import ranks
-from gramdec.decode.options import DEFAULT_BATCH_SIZE, DEFAULT_MAX_TOKENS
+from gramdec.engine import ranks
+from gramdec.engine.options import DEFAULT_BATCH_SIZE, DEFAULT_MAX_TOKENS
 from gramdec.errors import GramdecError
 
 
@@ -21,7 +22,7 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8080,
     api_key: Annotated[
         str | None,
-        typer.Option(envvar="GRAMDEC_API_KEY", metavar="KEY", help="Require this bearer token."),
+        typer.Option(envvar="GRAMDEC_API_KEY", metavar="KEY", help="Require this key of clients."),
     ] = None,
     allow_origin: Annotated[
         list[str] | None,
@@ -33,8 +34,17 @@ def serve(
     batch_size: Annotated[
         int, typer.Option(min=1, help="The most requests in one forward pass.")
     ] = DEFAULT_BATCH_SIZE,
+    cache_gb: Annotated[
+        float | None,
+        typer.Option(
+            min=0,
+            max=1e6,
+            metavar="GB",
+            help="Memory for prompts that were read; by default an eighth of the machine's.",
+        ),
+    ] = None,
 ) -> None:
-    """Serve a model over OpenAI's API, with response formats and tools enforced."""
+    """Serve a model over OpenAI's and Anthropic's APIs, with formats and tools enforced."""
     if not (find_spec("fastapi") and find_spec("uvicorn")):
         raise GramdecError(
             "the server needs FastAPI and uvicorn;"
@@ -42,6 +52,8 @@ def serve(
         )
     if api_key is not None and not api_key.strip():
         raise GramdecError("--api-key is empty")
+    if cache_gb is not None and math.isnan(cache_gb):
+        raise GramdecError("--cache-gb must be a number")
     if ranks.are_several():
         raise GramdecError("the server runs on one machine; only run and batch go with mlx.launch")
     from gramdec.serve.guard import Access
@@ -53,13 +65,14 @@ def serve(
         if not (is_loopback or api_key):
             console.warn("whoever can reach this address can use the model; consider --api-key")
         console.status("loading the model…")
+        from gramdec.engine.engine import Engine
         from gramdec.serve.app import make_server
-        from gramdec.serve.worker import Worker
 
         name = model_flags.model or default_alias()
-        with Worker(model_flags.load, batch_size) as worker:
+        cache_bytes = None if cache_gb is None else int(cache_gb * 2**30)
+        with Engine(*model_flags.load(), batch_size=batch_size, cache_bytes=cache_bytes) as engine:
             access = Access(api_key, origins, host if is_loopback else None)
-            server = make_server(worker, name, max_tokens, access)
+            server = make_server(engine, name, max_tokens, access)
             shown = f"[{address}]" if ":" in address else address
             console.say(f"serving {name} at http://{shown}:{port}/v1")
             server.run([listener])

@@ -1,84 +1,88 @@
-"""The routes."""
+"""The web application: its guards, its errors, its health, and how it stops."""
 
 import socket
-import time
+from collections.abc import Callable, Coroutine
+from typing import Any
 
 import uvicorn
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
+from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
+from gramdec.engine.engine import Engine, driver_of
 from gramdec.serve.errors import ApiError
-from gramdec.serve.exchange import Completions, json_response
+from gramdec.serve.exchange import DROPPED_HEADER, Exchanges, json_response
 from gramdec.serve.guard import Access
-from gramdec.serve.worker import Worker
+from gramdec.serve.routes import Routes
 
 _SECONDS_TO_FINISH = 5
 
 
 def make_server(
-    worker: Worker, model: str, default_max_tokens: int, access: Access
+    engine: Engine, model: str, default_max_tokens: int, access: Access
 ) -> uvicorn.Server:
+    """`model` is the name to serve the engine under."""
     app = FastAPI(openapi_url=None, dependencies=[Depends(access.check_caller)])
-    completions = Completions(worker, model, default_max_tokens)
-    card = {"id": model, "object": "model", "created": int(time.time()), "owned_by": "gramdec"}
-    v1 = APIRouter(prefix="/v1", dependencies=[Depends(access.check_key)])
-
-    async def answer(request: Request, is_chat: bool) -> Response:
-        try:
-            return await completions.answer(request, is_chat)
-        except Exception as error:
-            raise ApiError.of(error) from None
-
-    @v1.post("/chat/completions")
-    async def chat(request: Request) -> Response:
-        return await answer(request, is_chat=True)
-
-    @v1.post("/completions")
-    async def plain(request: Request) -> Response:
-        return await answer(request, is_chat=False)
-
-    @v1.get("/models")
-    async def models() -> Response:
-        return json_response({"object": "list", "data": [card]})
-
-    @v1.get("/models/{name:path}")
-    async def one_model(name: str) -> Response:
-        completions.check_model(name)
-        return json_response(card)
+    exchanges, driver = Exchanges(engine, default_max_tokens), driver_of(engine)
+    v1 = APIRouter(prefix="/v1", dependencies=[Depends(access.check_key)], route_class=_Route)
+    Routes(exchanges, model).add_to(v1)
+    app.include_router(v1)
 
     @app.get("/health")
     async def health() -> Response:
-        if not worker.is_alive:
-            raise ApiError("the model's thread has died; see the log", status=503)
-        counts = {"open": len(completions.open), "running": worker.running}
+        if driver.is_closed:
+            raise ApiError("the engine is closed", status=503)
+        counts = {"open": len(exchanges), "running": len(driver.scheduler.running)}
         return json_response({"status": "ok"} | counts)
 
     @app.exception_handler(ApiError)
     async def refuse(request: Request, error: ApiError) -> Response:
-        return json_response(error.body, error.status)
+        is_anthropic = (
+            request.url.path.startswith("/v1/messages") or "anthropic-version" in request.headers
+        )
+        body = error.as_anthropic() if is_anthropic else error.as_openai()
+        return json_response(body, error.status)
 
     @app.exception_handler(HTTPException)
     async def no_route(request: Request, error: HTTPException) -> Response:
         message = f"{request.method} {request.url.path}: {error.detail}"
         return await refuse(request, ApiError(message, status=error.status_code))
 
-    app.include_router(v1)
     if access.origins:
         app.add_middleware(
-            CORSMiddleware, allow_origins=access.origins, allow_methods=["*"], allow_headers=["*"]
+            CORSMiddleware,
+            allow_origins=access.origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=[DROPPED_HEADER],
         )
-    return _Server(app, completions)
+    return _Server(app, exchanges)
+
+
+class _Route(APIRoute):
+    """Lets no failure reach the web server's own handler, which would answer in plain text."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_safely(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except Exception as error:
+                raise ApiError.of(error) from None
+
+        return handle_safely
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, app: FastAPI, completions: Completions) -> None:
+    def __init__(self, app: FastAPI, exchanges: Exchanges) -> None:
         super().__init__(
             uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_SECONDS_TO_FINISH)
         )
-        self._completions = completions
+        self._exchanges = exchanges
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """An answer can take minutes, so its client gets an error instead of being waited for."""
-        self._completions.give_up()
+        self._exchanges.give_up()
         await super().shutdown(sockets)

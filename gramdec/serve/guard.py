@@ -30,10 +30,12 @@ class Access:
             raise ApiError(message, status=403)
 
     async def check_key(self, request: Request) -> None:
-        scheme, _, key = request.headers.get("authorization", "").partition(" ")
-        if self.api_key and not (
-            scheme.lower() == "bearer"
-            and hmac.compare_digest(key.strip().encode("latin-1"), self.api_key.strip().encode())
+        """OpenAI's clients send it as a bearer token, and Anthropic's as `x-api-key`."""
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        keys = (token if scheme.lower() == "bearer" else "", request.headers.get("x-api-key", ""))
+        if self.api_key and not any(
+            hmac.compare_digest(key.strip().encode("latin-1"), self.api_key.strip().encode())
+            for key in keys
         ):
             raise ApiError("the API key is missing or wrong", status=401, code="invalid_api_key")
 

@@ -1,32 +1,26 @@
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
 
+import anthropic
 import jsonschema
 import openai
 import pytest
 
 import gramdec
-from gramdec import LimitError, limits
-from gramdec.serve.allowance import Allowance
-from gramdec.serve.constraints import cached_constraint
-from tests.serve.servers import ENDLESS, HELLO, running
+from gramdec import limits
+from gramdec.fuel import burn
+from gramdec.serve.preparation import compiled
+from tests.serve.servers import ENDLESS, HELLO, ROUTES, body_for, running
 
 
-def hold_a_place(served, stream):
+def hold_a_place(served, stream, route="/v1/chat/completions"):
     """A request that goes on until its socket is closed."""
-    body = json.dumps(ENDLESS | {"stream": stream})
-    head = f"POST /v1/chat/completions HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}"
+    body = json.dumps(body_for(route, 120_000, stream=stream, **ENDLESS))
+    head = f"POST {route} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}"
     connection = socket.create_connection(("127.0.0.1", served.port))
     connection.sendall(f"{head}\r\n\r\n{body}".encode())
     return connection
-
-
-def record_jobs(served, monkeypatch):
-    jobs, submit = [], served.worker.submit
-    monkeypatch.setattr(served.worker, "submit", lambda job: (jobs.append(job), submit(job)))
-    return jobs
 
 
 def schema_number(n):
@@ -34,11 +28,11 @@ def schema_number(n):
     return {"type": "object", "properties": {f"key{n}": kinds[n % 3]}, "required": [f"key{n}"]}
 
 
-def test_sixteen_at_once_each_get_their_own_answer(server, model, tokenizer, monkeypatch):
+def test_sixteen_at_once_each_get_their_own_answer(server, model, tokenizer):
     """Nine are sound, three broken, and four abandoned while the others run."""
-    jobs = record_jobs(server, monkeypatch)
     held = [hold_a_place(server, stream=n % 2 == 0) for n in range(4)]
     server.wait_until(running=4)
+    jobs = server.jobs[-4:]
 
     def ask(n):
         schema = {"type": f"broken{n}"} if n % 4 == 3 else schema_number(n)
@@ -57,7 +51,7 @@ def test_sixteen_at_once_each_get_their_own_answer(server, model, tokenizer, mon
     with ThreadPoolExecutor(12) as pool:
         answers = list(pool.map(ask, range(12)))
     server.wait_until(open=0, running=0)
-    assert [job.generation.result for job in jobs[:4]] == [None] * 4
+    assert [job.sequence.result for job in jobs] == [None] * 4
     for n, answer in enumerate(answers):
         if n % 4 == 3:
             assert f"broken{n}" in answer
@@ -72,30 +66,36 @@ def test_sixteen_at_once_each_get_their_own_answer(server, model, tokenizer, mon
 def test_a_full_queue_refuses_until_a_client_hangs_up(model, tokenizer, monkeypatch, batch_size):
     monkeypatch.setattr(limits, "REQUESTS", 3)
     with running(model, tokenizer, batch_size) as served:
-        held = [hold_a_place(served, stream=False) for _ in range(3)]
+        held = [hold_a_place(served, False, route) for route in ROUTES]
         served.wait_until(open=3, running=batch_size)
         with pytest.raises(openai.RateLimitError, match="limit REQUESTS"):
             served.chat()
+        assert served.http.post("/v1/messages", json=body_for("/v1/messages")).status_code == 429
         for connection in held:
             connection.close()
         served.wait_until(open=0, running=0)
+        with pytest.raises(openai.RateLimitError):
+            served.chat(n=4)
         assert served.chat(max_tokens=2).usage.completion_tokens == 2
 
 
-def test_a_grammar_that_turns_costly_midway_fails_alone(server, monkeypatch):
-    jobs = record_jobs(server, monkeypatch)
+def test_a_grammar_that_turns_costly_midway_fails_alone(server):
+    def spend_all():
+        server.jobs[-1].fuel.add_token = lambda: burn(10**9)
+
     with hold_a_place(server, stream=True):
         server.wait_until(running=1)
-        chunks = server.chat(stream=True, extra_body=ENDLESS)
-        monkeypatch.setattr(jobs[1].generation.allowance, "add_token", lambda: spend_all(jobs[1]))
-        with pytest.raises(openai.APIError, match="limit GRAMMAR_SECONDS"):
-            list(chunks)
-        server.wait_until(open=1, running=1)
+        for ask, budget in [
+            (server.chat, {"max_tokens": 120_000}),
+            (server.respond, {"max_output_tokens": 120_000}),
+            (server.message, {"max_tokens": 120_000}),
+        ]:
+            events = ask(stream=True, extra_body=ENDLESS, **budget)
+            spend_all()
+            with pytest.raises((openai.APIError, anthropic.APIError), match="GRAMMAR_SECONDS"):
+                list(events)
+            server.wait_until(open=1, running=1)
     server.wait_until(open=0, running=0)
-
-
-def spend_all(job):
-    job.generation.allowance._seconds = 0
 
 
 def test_a_costly_grammar_is_refused_and_harms_no_later_one(server, monkeypatch):
@@ -107,15 +107,14 @@ def test_a_costly_grammar_is_refused_and_harms_no_later_one(server, monkeypatch)
     assert server.chat(extra_body={"regex": "ab"}).choices[0].message.content == "ab"
 
 
-def test_an_allowance_ends_work_that_never_would(monkeypatch):
-    monkeypatch.setattr(limits, "GRAMMAR_SECONDS", 0.01)
-    with pytest.raises(LimitError), Allowance().spending():
-        for number in count():
-            json.dumps(number)
+def test_drafts_are_on(scripted):
+    text = "the same few words, " * 4
+    scripted.chat(text, extra_body={"guided_choice": [text]})
+    assert scripted.jobs[-1].sequence.stats.accepted_drafts > 0
 
 
 def test_a_repeated_constraint_is_compiled_once(server):
-    before = cached_constraint.cache_info().misses
+    before = compiled.cache_info().misses
     for _ in range(3):
         server.chat(extra_body={"regex": "only once"})
-    assert cached_constraint.cache_info().misses == before + 1
+    assert compiled.cache_info().misses == before + 1

@@ -21,17 +21,23 @@ gramdec.cli.main()
 """
 
 
-def test_the_examples_run_and_the_server_stops_quietly(model_folder, tmp_path, capsys):
+def test_the_examples_run_and_the_server_stops_quietly(model_folder, tmp_path, capsys, monkeypatch):
     script = tmp_path / "examples.py"
     command = [sys.executable, "-c", INTERRUPTIBLE, "serve", "-m", model_folder, "--port", "0"]
     examples = "\n".join(re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL))
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             url = next(line for line in server.stderr if line.startswith("serving")).split()[-1]
-            script.write_text(examples.replace("http://127.0.0.1:8080/v1", url))
+            for name, value in re.findall(r"([A-Z_]+)=(\S+)", MANUAL.read_text()):
+                monkeypatch.setenv(name, value.replace("http://127.0.0.1:8080", url[: -len("/v1")]))
+            script.write_text(examples)
             with runpy.run_path(script)["client"] as client:
                 chunks = client.chat.completions.create(
-                    model="default", messages=HELLO, stream=True, extra_body=ENDLESS
+                    model="default",
+                    messages=HELLO,
+                    max_tokens=120_000,
+                    stream=True,
+                    extra_body=ENDLESS,
                 )
                 server.send_signal(signal.SIGINT)
                 with pytest.raises(openai.APIError, match="the server is stopping"):
@@ -40,7 +46,7 @@ def test_the_examples_run_and_the_server_stops_quietly(model_folder, tmp_path, c
         finally:
             server.kill()
     assert re.fullmatch(
-        r"mood='\w+' is_sure=\w+\n(happy|sad)Function\(.*name='thermometer'.*\)\n",
+        r"(mood='\w+'\n){3}(happy|sad)\nFunction\(.*name='thermometer'.*\)\n",
         capsys.readouterr().out,
         re.DOTALL,
     )

@@ -1,50 +1,29 @@
+"""Tools in Chat Completions. What a call looks like to each model is tested with `gramdec.chat`."""
+
 import json
 
 import jsonschema
+import openai
 import pytest
-from mlx_lm.tokenizer_utils import TokenizerWrapper
-from mlx_lm.tool_parsers import json_tools
-from transformers import AutoTokenizer
 
-from tests.serve.servers import HELLO, Replay, running
-from tests.support import models
-
-
-def schema(kind):
-    """Both tools define the same name, and differently."""
-    properties = {"value": {"$ref": "#/$defs/value"}}
-    return {"properties": properties, "required": ["value"], "$defs": {"value": kind}}
-
-
-SCHEMAS = {"say": schema({"type": "string", "maxLength": 60}), "flip": schema({"type": "boolean"})}
-TOOLS = [
-    {"type": "function", "function": {"name": name, "parameters": parameters}}
-    for name, parameters in SCHEMAS.items()
-]
-FLIP = '{"name": "flip", "arguments": {"value": true}}'
-SAY = '{"name": "say", "arguments": {"value": "Hi"}}'
-TEMPLATE = (
-    "{% for tool in tools or [] %}[{{ tool.function.name }}]{% endfor %}"
-    "{% for m in messages %}{{ m.role }}: {{ m.content }}"
-    "{% for call in m.tool_calls or [] %}{{ call.function.arguments.value }}{% endfor %}\n"
-    "{% endfor %}assistant:"
+from gramdec.serve import exchange
+from tests.serve.examples import (
+    CUT_BUDGET,
+    CUT_SHORT,
+    SCHEMAS,
+    THINK_TALK_CALL,
+    UNENFORCEABLE,
+    call,
 )
+from tests.serve.servers import HELLO
 
 
-@pytest.fixture(scope="module")
-def native():
-    """Serves a model whose markers are control tokens."""
-    base = AutoTokenizer.from_pretrained(models.REAL_MODEL)
-    base.add_tokens(["<tool_call>", "</tool_call>"])
-    base.chat_template = TEMPLATE
-    tokenizer = TokenizerWrapper(
-        base,
-        tool_parser=json_tools.parse_tool_call,
-        tool_call_start="<tool_call>",
-        tool_call_end="</tool_call>",
-    )
-    with running(Replay(tokenizer), tokenizer) as served:
-        yield served
+def function(name, parameters=None, **fields):
+    return {"type": "function", "function": {"name": name, "parameters": parameters, **fields}}
+
+
+TOOLS = [function(name, parameters) for name, parameters in SCHEMAS.items()]
+FLIP = '{"tool_call": {"name": "flip", "arguments": {"value": true}}}'
 
 
 def calls_of(choice):
@@ -59,79 +38,127 @@ def ask(served, says=None, **options):
     return served.chat(says, **{"tools": TOOLS, "max_tokens": 200} | options).choices[0]
 
 
+def ask_both_ways(served, says, **options):
+    """The whole choice, which the client's sum of the stream must equal."""
+    whole = ask(served, says, **options)
+    options = {"model": "tiny", "messages": HELLO, "tools": TOOLS, "max_tokens": 200} | options
+    state = openai.lib.streaming.chat.ChatCompletionStreamState()
+    for chunk in served.chat(stream=True, **{k: options[k] for k in options.keys() - {"model"}}):
+        state.handle_chunk(chunk)
+    streamed = state.current_completion_snapshot.choices[0]
+    for name in ("content", "reasoning"):
+        assert getattr(streamed.message, name, None) == getattr(whole.message, name, None)
+    assert (streamed.finish_reason, calls_of(streamed)) == (whole.finish_reason, calls_of(whole))
+    return whole
+
+
 def test_a_random_model_makes_a_valid_call_when_one_is_required(server):
-    choice = ask(server, tool_choice="required", temperature=1, seed=0)
+    choice = ask(server, tools=TOOLS[1:], tool_choice="required", temperature=1, seed=0)
     assert (choice.finish_reason, choice.message.content) == ("tool_calls", None)
     assert len(calls_of(choice)) == 1
 
 
-@pytest.mark.parametrize("name", SCHEMAS)
-def test_a_named_tool_is_the_one_called(server, name):
-    choice = ask(server, tool_choice={"type": "function", "function": {"name": name}})
-    assert [called for called, _ in calls_of(choice)] == [name]
+@pytest.mark.parametrize(
+    "choice",
+    [
+        {"type": "function", "function": {"name": "flip"}},
+        {
+            "type": "allowed_tools",
+            "allowed_tools": {"mode": "required", "tools": [function("flip")]},
+        },
+    ],
+)
+def test_only_a_chosen_tool_is_called(native, choice):
+    [(name, _)] = calls_of(ask(native, call("say", True), tool_choice=choice))
+    assert name == "flip"
 
 
 def test_auto_may_call_in_the_envelope_after_some_words(scripted):
-    choice = ask(scripted, f'Sure. {{"tool_call": {FLIP}}}')
+    choice = ask_both_ways(scripted, f"Sure. {FLIP}")
     assert (choice.message.content, calls_of(choice)) == ("Sure.", [("flip", {"value": True})])
-    assert '"name": "flip"' in scripted.model.prompt
+    assert '"name": "flip"' in scripted.prompt
 
 
-@pytest.mark.parametrize("text", ["No need.", '{{"tool": 1} {"tool_ca'])
+@pytest.mark.parametrize("text", ["No need.", '{{"tool": 1} {"tool_ca', ""])
 def test_auto_may_answer_in_prose(scripted, text):
-    choice = ask(scripted, text)
+    choice = ask_both_ways(scripted, text)
     assert (choice.message.content, choice.finish_reason, calls_of(choice)) == (text, "stop", [])
 
 
-def test_a_call_once_opened_is_enforced(scripted):
-    assert calls_of(ask(scripted, '{"tool_call": {"name": "erase", "arguments": 7}}'))
-
-
-def test_none_offers_no_tools(scripted):
-    text = f'{{"tool_call": {FLIP}}}'
-    assert ask(scripted, text, tool_choice="none").message.content == text
-    assert "flip" not in scripted.model.prompt
+def test_none_allows_no_call(native):
+    assert calls_of(ask(native, call("flip", True), tool_choice="none", max_tokens=30)) == []
 
 
 def test_auto_keeps_the_response_format_for_other_answers(scripted):
     options = {"response_format": {"type": "json_object"}}
-    assert calls_of(ask(scripted, f'{{"tool_call": {FLIP}}}', **options))
-    assert ask(scripted, '{"tool_call": 1}', **options).message.content == '{"tool_call": 1}'
+    assert calls_of(ask(scripted, FLIP, **options))
+    assert ask(scripted, '{"tool": 1} Bye', **options).message.content == '{"tool": 1}'
 
 
-def test_a_call_that_was_cut_short_is_valid_and_says_so(scripted):
-    choice = ask(scripted, f'{{"tool_call": {SAY.replace("Hi", "a " * 25)}}}', max_tokens=30)
-    assert (choice.finish_reason, calls_of(choice)[0][0]) == ("length", "say")
+def test_thinking_text_and_parallel_calls(native):
+    choice = ask_both_ways(native, THINK_TALK_CALL, reasoning_effort="low")
+    assert (choice.message.reasoning, choice.message.content) == ("Hm, é.", "Let me see.")
+    assert choice.finish_reason == "tool_calls"
+    assert calls_of(choice) == [("flip", {"value": True}), ("say", {"value": "Hi"})]
+    assert len(calls_of(ask(native, reasoning_effort="low", parallel_tool_calls=False))) == 1
 
 
-def test_native_markers_carry_parallel_calls_whole_or_streamed(native):
-    text = f"Let me see.\n<tool_call>\n{FLIP}\n</tool_call>\n<tool_call>\n{SAY}\n</tool_call>"
-    whole = ask(native, text)
-    assert native.model.prompt.startswith("[say][flip]user: Hello")
-    options = {"model": "tiny", "messages": HELLO, "max_tokens": 200}
-    tools = [{**tool, "function": {**tool["function"], "strict": True}} for tool in TOOLS]
-    with native.client.chat.completions.stream(tools=tools, **options) as stream:
-        streamed = stream.get_final_completion().choices[0]
-    for choice in (whole, streamed):
-        assert (choice.message.content.strip(), choice.finish_reason) == (
-            "Let me see.",
-            "tool_calls",
-        )
-        assert calls_of(choice) == [("flip", {"value": True}), ("say", {"value": "Hi"})]
-    assert len(calls_of(ask(native, parallel_tool_calls=False))) == 1
+def test_a_call_that_was_cut_short_is_no_call(native):
+    choice = ask_both_ways(native, CUT_SHORT, max_tokens=CUT_BUDGET)
+    assert (choice.finish_reason, calls_of(choice)) == ("length", [("flip", {"value": True})])
 
 
-def test_a_marker_cannot_stand_within_an_argument(native):
-    [(_, arguments)] = calls_of(ask(native, "<tool_call>" + SAY.replace("Hi", "</tool_call>")))
-    assert "tool_call" not in arguments["value"]
+def test_a_stop_string_ends_text_and_never_a_call(native):
+    choice = ask_both_ways(native, call("say", "One. Two"), stop=".")
+    assert calls_of(choice) == [("say", {"value": "One. Two"})]
+    choice = ask_both_ways(native, "One. Two" + call("flip", True), stop=".")
+    assert (choice.message.content, choice.finish_reason, calls_of(choice)) == ("One", "stop", [])
+
+
+def test_a_stream_shows_life_while_a_call_is_held_back(native, monkeypatch):
+    monkeypatch.setattr(exchange, "_SECONDS_OF_SILENCE", -1)
+    assert calls_of(ask_both_ways(native, call("flip", True)))
+    body = {"messages": HELLO, "tools": TOOLS, "stream": True}
+    assert "\n\n: working\n\n" in native.http.post("/v1/chat/completions", json=body).text
+
+
+def test_a_custom_tool_takes_text_of_its_grammar_and_gets_it_back(native):
+    grammar = {"type": "grammar", "grammar": {"syntax": "regex", "definition": "[1-5]/5"}}
+    tools = [{"type": "custom", "custom": {"name": "rate", "format": grammar}}]
+    choice = {"type": "custom", "custom": {"name": "rate"}}
+    message = ask(native, call("rate", "4/5", "input"), tools=tools, tool_choice=choice).message
+    [made] = message.tool_calls
+    assert (made.type, made.custom.name, made.custom.input) == ("custom", "rate", "4/5")
+    result = {"role": "tool", "tool_call_id": made.id, "content": "Noted"}
+    ask(native, "Done.", tools=tools, messages=[*HELLO, message, result])
+    assert "4/5" in native.prompt
 
 
 def test_a_call_and_its_result_go_back_to_the_model(scripted, native):
-    for served, call, told in [
-        (scripted, f'{{"tool_call": {SAY}}}', f"{SAY}}}<|im_end|>\n<|im_start|>user\nThe tool"),
-        (native, f"<tool_call>{SAY}</tool_call>", "assistant: Hitool: Said"),
-    ]:
-        message = ask(served, call).message
-        result = {"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": "Said"}
+    for served, says in [(scripted, FLIP), (native, call("flip", True))]:
+        message = ask(served, says).message
+        result = {"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": "Flipped"}
         assert ask(served, "Done.", messages=[*HELLO, message, result]).message.content == "Done."
-        assert told in served.model.prompt
+        assert "Flipped" in served.prompt.partition(says)[2]
+
+
+def test_a_keyword_that_cannot_be_enforced_is_named_unless_strict_refuses_it(native, caplog):
+    native.model.say(call("odd", "b"))
+    create = native.client.chat.completions.with_raw_response.create
+    reply = create(model="tiny", messages=HELLO, tools=[*TOOLS, function("odd", UNENFORCEABLE)])
+    [dropped] = json.loads(reply.headers["Gramdec-Dropped-Keywords"])
+    assert dropped.startswith("odd: #/$defs/value/pattern")
+    assert dropped in caplog.text
+    assert reply.parse().choices[0].message.tool_calls[0].function.name == "odd"
+    with pytest.raises(openai.BadRequestError, match="pattern") as refusal:
+        ask(native, tools=[*TOOLS, function("odd", UNENFORCEABLE, strict=True)])
+    assert refusal.value.param == "tools[2]"
+
+
+def test_the_header_stays_short_and_in_ascii(native, caplog):
+    tools = [function(f"öde{n}", UNENFORCEABLE) for n in range(100)]
+    body = {"messages": HELLO, "tools": tools, "max_tokens": 1}
+    header = native.http.post("/v1/chat/completions", json=body).headers[exchange.DROPPED_HEADER]
+    assert header.isascii() and len(header) < 4000
+    assert "more, which are in the server's log" in json.loads(header)[-1]
+    assert "öde99" in caplog.text

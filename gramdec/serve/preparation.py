@@ -1,0 +1,78 @@
+"""From a query to answers that the engine can run. Slow, so it is kept off the event loop."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from gramdec.chat.tools import Toolbox
+from gramdec.engine.answer.answer import Answer
+from gramdec.engine.engine import Engine, context_tokens
+from gramdec.engine.request import Request
+from gramdec.formats import compile_inline
+from gramdec.fuel import Fuel
+from gramdec.grammar import Grammar
+from gramdec.masks.vocabulary import Vocabulary, tables_of
+from gramdec.serve.errors import ApiError, blaming
+from gramdec.serve.query import Query
+
+_CACHED_GRAMMARS = 32
+
+
+@dataclass(frozen=True)
+class Prepared:
+    answers: list[Answer]
+    dropped: list[str]  # Keywords of the tools' schemas that are not enforced.
+
+
+class Preparer:
+    """All the grammar work of one query, now and while it is answered, burns one `Fuel`."""
+
+    def __init__(self, engine: Engine, default_max_tokens: int) -> None:
+        self._tokenizer = engine.tokenizer
+        self._context = context_tokens(engine.model)
+        self._default_max_tokens = default_max_tokens
+        self._vocabulary = Vocabulary.from_tokenizer(engine.tokenizer)
+        tables_of(self._vocabulary)  # Now, or the first request would pay for them.
+
+    def count_tokens(self, query: Query) -> int:
+        return len(self._request(query, Fuel())[0].prompt)
+
+    def prepare(self, query: Query) -> Prepared:
+        fuel = Fuel()
+        request, dropped = self._request(query, fuel)
+        budget, seed = self._budget(query, len(request.prompt)), request.options["seed"]
+        seeds = [None if seed is None else seed + index for index in range(query.answers)]
+        with fuel.burning():
+            answers = [Answer(request.with_options(max_tokens=budget, seed=s), fuel) for s in seeds]
+        return Prepared(answers, dropped)
+
+    def _request(self, query: Query, fuel: Fuel) -> tuple[Request, list[str]]:
+        options = {name: value for name, value in query.options.items() if value is not None}
+        if unknown := [t for t in options.get("logit_bias", ()) if t >= len(self._vocabulary)]:
+            raise ApiError(f"logit_bias holds {unknown[0]}, which is not a token id", "logit_bias")
+        grammar, constraint, tools = None, query.constraint, query.tools
+        if constraint:
+            with blaming(constraint.param), fuel.burning():
+                grammar = compiled(constraint.kind, constraint.text)
+        is_shown = constraint is not None and constraint.is_worth_showing and "raw" not in options
+        with blaming("tools"), fuel.burning():
+            toolbox = Toolbox.of(tools.definitions, tools.choice, tools.in_parallel)
+        options |= {"show_schema": is_shown, "tools": toolbox}
+        with blaming(query.prompt_param), fuel.burning():
+            request = Request.of(self._tokenizer, query.prompt, grammar, options, self._context)
+        return request, toolbox.dropped
+
+    def _budget(self, query: Query, prompt_tokens: int) -> int:
+        room = self._context - prompt_tokens
+        budget: int = query.options["max_tokens"] or max(min(self._default_max_tokens, room), 1)
+        if budget > room:
+            message = (
+                f"the prompt's {prompt_tokens} tokens and max_tokens of {budget} are"
+                f" more than the {self._context} that the model can hold (limit CONTEXT_TOKENS)"
+            )
+            raise ApiError(message, query.prompt_param, code="context_length_exceeded")
+        return budget
+
+
+@lru_cache(_CACHED_GRAMMARS)
+def compiled(kind: str, text: str) -> Grammar:
+    return Grammar(compile_inline(kind, text))
