@@ -71,7 +71,7 @@ class Body(Fields):
 
     temperature: float = Field(0.0, ge=0, le=100)
     top_p: float = Field(1.0, ge=0, le=1)
-    top_k: int = Field(0, ge=0)
+    top_k: int = Field(0, ge=-1)  # To vLLM, -1 is no limit.
     min_p: float = Field(0.0, ge=0, le=1)
     seed: int | None = None
     repetition_penalty: float | None = Field(None, ge=0, le=100)
@@ -92,7 +92,8 @@ class Body(Fields):
         return {
             "temp": self.temperature,
             "top_p": self.top_p,
-            "top_k": self.top_k if self.top_p else 1,  # Here a top_p of 0 keeps the best token.
+            # Here a top_p of 0 keeps the best token.
+            "top_k": max(self.top_k, 0) if self.top_p else 1,
             "min_p": self.min_p,
             "seed": self.seed,
             "repetition_penalty": self.repetition_penalty,

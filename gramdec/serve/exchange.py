@@ -100,7 +100,7 @@ class _Run:
         self, engine: Engine, query: Query, answers: list[Answer], watch: asyncio.Task[None]
     ) -> None:
         self._driver = driver_of(engine)
-        self._stats = answers[0].stats
+        self._prompt_stats = [answer.stats for answer in answers[:: query.samples]]
         self._readers = [StepReader(query, engine.tokenizer) for _ in answers]
         self._steps: asyncio.Queue[tuple[int, Step] | Exception] = asyncio.Queue()
         self._tasks = [asyncio.create_task(self._follow(*pair)) for pair in enumerate(answers)]
@@ -145,8 +145,8 @@ class _Run:
 
     def _usage(self) -> Usage:
         return Usage(
-            prompt=self._stats.prompt_tokens,
-            cached=self._stats.cached_tokens,
+            prompt=sum(stats.prompt_tokens for stats in self._prompt_stats),
+            cached=sum(stats.cached_tokens for stats in self._prompt_stats),
             generated=sum(reader.generated_tokens for reader in self._readers),
             thinking=sum(reader.thinking_tokens for reader in self._readers),
         )

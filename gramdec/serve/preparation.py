@@ -19,6 +19,8 @@ _CACHED_GRAMMARS = 32
 
 @dataclass(frozen=True)
 class Prepared:
+    """The samples of a query's first prompt, then those of the next."""
+
     answers: list[Answer]
     dropped: list[str]  # Keywords of the tools' schemas that are not enforced.
 
@@ -34,18 +36,21 @@ class Preparer:
         tables_of(self._vocabulary)  # Now, or the first request would pay for them.
 
     def count_tokens(self, query: Query) -> int:
-        return len(self._request(query, Fuel())[0].prompt)
+        requests, _ = self._requests(query, Fuel())
+        return sum(len(request.prompt) for request in requests)
 
     def prepare(self, query: Query) -> Prepared:
-        fuel = Fuel()
-        request, dropped = self._request(query, fuel)
-        budget, seed = self._budget(query, len(request.prompt)), request.options["seed"]
-        seeds = [None if seed is None else seed + index for index in range(query.answers)]
-        with fuel.burning():
-            answers = [Answer(request.with_options(max_tokens=budget, seed=s), fuel) for s in seeds]
+        fuel, answers = Fuel(), []
+        requests, dropped = self._requests(query, fuel)
+        for request in requests:
+            budget, first = self._budget(query, len(request.prompt)), request.options["seed"]
+            for index in range(query.samples):
+                seed = None if first is None else first + index
+                with fuel.burning():
+                    answers.append(Answer(request.with_options(max_tokens=budget, seed=seed), fuel))
         return Prepared(answers, dropped)
 
-    def _request(self, query: Query, fuel: Fuel) -> tuple[Request, list[str]]:
+    def _requests(self, query: Query, fuel: Fuel) -> tuple[list[Request], list[str]]:
         options = {name: value for name, value in query.options.items() if value is not None}
         if unknown := [t for t in options.get("logit_bias", ()) if t >= len(self._vocabulary)]:
             raise ApiError(f"logit_bias holds {unknown[0]}, which is not a token id", "logit_bias")
@@ -58,8 +63,11 @@ class Preparer:
             toolbox = Toolbox.of(tools.definitions, tools.choice, tools.in_parallel)
         options |= {"show_schema": is_shown, "tools": toolbox}
         with blaming(query.prompt_param), fuel.burning():
-            request = Request.of(self._tokenizer, query.prompt, grammar, options, self._context)
-        return request, toolbox.dropped
+            requests = [
+                Request.of(self._tokenizer, prompt, grammar, options, self._context)
+                for prompt in query.prompts
+            ]
+        return requests, toolbox.dropped
 
     def _budget(self, query: Query, prompt_tokens: int) -> int:
         room = self._context - prompt_tokens

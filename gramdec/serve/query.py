@@ -45,12 +45,16 @@ class Tools:
 class Query:
     """The one request that every API lowers to."""
 
-    # Messages in the shape of Chat Completions or, with the option `raw`, text or token ids.
-    prompt: list[Json] | str | list[int]
+    # Each is messages in the shape of Chat Completions or, with the option `raw`, text or ids.
+    prompts: Sequence[list[Json] | str | list[int]]
     prompt_param: str
     options: Json  # The engine's.
     constraint: Constraint | None = None
     tools: Tools = field(default_factory=Tools)
     stop: Sequence[str] = ()
-    answers: int = 1
+    samples: int = 1  # Of each prompt.
     wants_logprobs: bool = False
+
+    @property
+    def answers(self) -> int:
+        return len(self.prompts) * self.samples

@@ -52,7 +52,7 @@ Event = Thinking | Content | CallStart | CallArguments | CallEnd | Finish
 
 @dataclass
 class Usage:
-    """Tokens, over all of a request's answers. The prompt counts once."""
+    """Tokens, over all of a request's answers. Each prompt counts once."""
 
     prompt: int = 0
     cached: int = 0

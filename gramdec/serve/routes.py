@@ -26,6 +26,8 @@ _ANY_MODEL = (None, "", "default", "default_model")
 
 
 class Routes:
+    """`model` is the name that the engine is served under."""
+
     def __init__(self, exchanges: Exchanges, model: str) -> None:
         self._exchanges = exchanges
         self._model = model
@@ -36,6 +38,7 @@ class Routes:
         router.post("/chat/completions")(self.chat)
         router.post("/completions")(self.complete)
         router.post("/responses")(self.respond)
+        router.post("/responses/input_tokens")(self.count_input)
         router.get("/responses/{name}")(self.stored_response)
         router.delete("/responses/{name}")(self.forget_response)
         router.post("/messages")(self.message)
@@ -66,7 +69,15 @@ class Routes:
         reply = ResponseReply(self._model, body.echo(), keep)
         return await self._exchanges.answer(http, body.query(history), reply, body.stream)
 
-    async def stored_response(self, name: str) -> Response:
+    async def count_input(self, http: Request) -> Response:
+        body = await self._read(ResponsesBody, http)
+        query = body.query(await asyncio.to_thread(body.history, self._store))
+        count = await self._exchanges.count_tokens(http, query)
+        return json_response({"object": "response.input_tokens", "input_tokens": count})
+
+    async def stored_response(self, name: str, http: Request) -> Response:
+        if http.query_params.get("stream") == "true":
+            raise ApiError("stream is not supported for a stored response", "stream")
         return json_response(self._store.response(name))
 
     async def forget_response(self, name: str) -> Response:

@@ -32,11 +32,11 @@ class StepReader:
         self._note_token(step)
         for event in step.events:
             if isinstance(event, Text):
-                yield from self._stops.add(Content(event.text, tuple(self._unsent)))
+                yield from self._stops.add(Content(event.text, self._tokens_of(event.text)))
             else:
                 yield from self._stops.flush()
                 yield event
-            self._unsent.clear()
+                del self._unsent[:-1]  # The latest token may go on into text.
             self._has_calls |= isinstance(event, CallEnd)
             if self._stops.found:
                 yield self._finish(is_whole=True)
@@ -61,11 +61,23 @@ class StepReader:
             self.generated_tokens += 1
             self.thinking_tokens += step.how == "thinking"
         token = step.token
-        if token is None or step.how == "thinking" or not self._wants_logprobs:
-            return
-        if token not in self._vocabulary.end_tokens:
+        if self._wants_logprobs and token is not None and token not in self._vocabulary.end_tokens:
             top = tuple(self._logprob(*other) for other in step.top_logprobs.items())
             self._unsent.append(self._logprob(token, step.logprob, top))
+
+    def _tokens_of(self, text: str) -> tuple[Logprob, ...]:
+        """Takes them from the unsent. Those before them spelled marks, and are dropped."""
+        data, wanted = b"".join(token.data for token in self._unsent), text.encode()
+        start = 0 if data.startswith(wanted) else data.rfind(wanted)
+        # Not found: it began in a token that was sent with earlier text.
+        start, end = (0, len(data)) if start < 0 else (start, start + len(wanted))
+        taken, offset = [], 0
+        while self._unsent and offset < end:
+            token = self._unsent.pop(0)
+            offset += len(token.data)
+            if offset > start:
+                taken.append(token)
+        return tuple(taken)
 
     def _logprob(self, token: int, logprob: float, top: tuple[Logprob, ...] = ()) -> Logprob:
         # A control token has no bytes, and goes by its name.

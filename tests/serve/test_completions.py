@@ -202,3 +202,30 @@ def test_the_model_is_listed_to_both_clients(server):
     assert [card.id for card in server.client.models.list()] == ["tiny"]
     assert [card.id for card in server.claude.models.list()] == ["tiny"]
     assert server.client.models.retrieve("tiny").object == "model"
+
+
+def test_a_list_of_prompts_gets_n_choices_for_each(server):
+    def complete(prompt):
+        options = {"n": 2, "seed": 3, "temperature": 1, "max_tokens": 2}
+        body = {"prompt": prompt, "regex": "[a-z]+", "top_k": -1} | options
+        reply = server.http.post("/v1/completions", json=body).json()
+        return [choice["text"] for choice in reply["choices"]], reply["usage"]["prompt_tokens"]
+
+    (first, one), (second, two) = complete("One"), complete([5, 6])
+    assert complete(["One", [5, 6]]) == (first + second, one + two)
+    refusal = server.http.post("/v1/completions", json={"prompt": ["a"] * 257})
+    assert (refusal.status_code, "limit REQUESTS" in refusal.text) == (400, True)
+
+
+@pytest.mark.parametrize("text", ["<thin ice", "A.\n\n{{ b", " <tool_call"])
+def test_text_that_was_held_back_keeps_its_logprobs(native, text):
+    tools = [{"type": "function", "function": {"name": "f"}}]
+    choice = native.chat(text, reasoning_effort="low", logprobs=True, tools=tools).choices[0]
+    spelled = "".join(token.token for token in choice.logprobs.content)
+    assert spelled.strip() == choice.message.content == text.strip()
+
+
+def test_a_history_may_spell_calls_in_the_older_way(native):
+    called = {"role": "assistant", "function_call": {"name": "flip", "arguments": "{}"}}
+    native.chat("", [*HELLO, called, {"role": "function", "name": "flip", "content": "Heads"}])
+    assert "Heads" in native.prompt.partition('"name": "flip"')[2]

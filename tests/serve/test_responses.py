@@ -138,6 +138,12 @@ def test_a_conversation_is_the_same_sent_whole_by_reference_or_by_its_id(native)
     assert ("New" in prompt, "Old rules" in prompt) == (True, False)
 
 
+def test_input_is_counted_as_it_is_read(native):
+    used = native.respond("", tools=TOOLS, truncation="auto").usage.input_tokens
+    count = native.client.responses.input_tokens.count
+    assert count(model="tiny", input=HELLO, tools=TOOLS).input_tokens == used
+
+
 def test_a_response_is_kept_until_it_is_deleted_or_crowded_out(scripted, monkeypatch):
     def is_gone(response):
         with pytest.raises(openai.NotFoundError, match="is not stored") as refusal:

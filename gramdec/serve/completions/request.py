@@ -4,6 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
+from gramdec import limits
 from gramdec.serve.body import BY_TYPE, Echoed, Fields, text_as_part
 from gramdec.serve.common_fields import (
     FEW_TOOLS,
@@ -72,7 +73,7 @@ _Call = Annotated[FunctionCall | CustomCall, BY_TYPE, BeforeValidator(_function_
 
 
 class Message(Echoed):
-    role: Literal["system", "developer", "user", "assistant", "tool"]
+    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: _Parts | None = None
     refusal: str | None = None
     reasoning: str | None = None
@@ -80,6 +81,7 @@ class Message(Echoed):
     name: str | None = None
     tool_call_id: str | None = None
     tool_calls: list[_Call] = Field(default=[])
+    function_call: CalledFunction | None = None  # The spelling before `tool_calls`.
 
     def lowered(self, param: str) -> Json:
         if self.content is None and self.role != "assistant":
@@ -90,6 +92,7 @@ class Message(Echoed):
             "name": self.name,
             "tool_call_id": self.tool_call_id,
             "tool_calls": [as_sent(call) for call in self.tool_calls],
+            "function_call": self.function_call and as_sent(self.function_call),
         }
         content = "\n".join(filter(None, [*texts, self.refusal]))
         return {"role": self.role, "content": content} | {k: v for k, v in extras.items() if v}
@@ -189,30 +192,35 @@ class ChatBody(CompletionsBody, ConversationBody):
             raise ApiError("top_logprobs needs logprobs to be true", "top_logprobs")
         effort, tools = self.reasoning_effort, [as_sent(tool) for tool in self.tools]
         return Query(
-            prompt=[message.lowered(f"messages[{n}]") for n, message in enumerate(self.messages)],
+            prompts=[[turn.lowered(f"messages[{n}]") for n, turn in enumerate(self.messages)]],
             prompt_param="messages",
             options=self._options() | self.template_options(effort),
             constraint=self._constraint(),
             tools=Tools(tools, choice_as_sent(self.tool_choice), self.parallel_tool_calls),
             stop=self.stop,
-            answers=self.n,
+            samples=self.n,
             wants_logprobs=self.logprobs,
         )
 
 
-def _one_prompt(prompt: Any) -> Any:
-    if isinstance(prompt, list) and len(prompt) == 1 and isinstance(prompt[0], str | list):
-        prompt = prompt[0]
-    are_ids = isinstance(prompt, list) and all(type(token) is int for token in prompt)
-    if not (are_ids or isinstance(prompt, str)):
-        raise ValueError("must be one string, or one array of token ids")
-    return prompt
+def _is_prompt(value: Any) -> bool:
+    return isinstance(value, str) or (
+        isinstance(value, list) and all(type(token) is int for token in value)
+    )
+
+
+def _prompts(value: Any) -> Any:
+    if _is_prompt(value):
+        return [value]
+    if not (isinstance(value, list) and all(map(_is_prompt, value))):
+        raise ValueError("must be a string or an array of token ids, or an array of those")
+    return value
 
 
 class TextBody(CompletionsBody):
     """Here `logprobs` is the number of likeliest tokens to list."""
 
-    prompt: Annotated[str | list[int], BeforeValidator(_one_prompt)]
+    prompt: Annotated[list[str | list[int]], BeforeValidator(_prompts)]
     logprobs: Annotated[
         TopLogprobs | None, BeforeValidator(lambda value: None if value is False else value)
     ] = None
@@ -220,12 +228,15 @@ class TextBody(CompletionsBody):
     def query(self) -> Query:
         if self.top_logprobs:
             raise ApiError("top_logprobs is for chats; here logprobs is a number", "top_logprobs")
+        if len(self.prompt) * self.n > limits.REQUESTS:
+            message = f"prompt asks for over {limits.REQUESTS} answers (limit REQUESTS)"
+            raise ApiError(message, "prompt")
         return Query(
-            prompt=self.prompt,
+            prompts=self.prompt,
             prompt_param="prompt",
             options=self._options() | {"raw": True, "top_logprobs": self.logprobs or 0},
             constraint=self._constraint(),
             stop=self.stop,
-            answers=self.n,
+            samples=self.n,
             wants_logprobs=self.logprobs is not None,
         )

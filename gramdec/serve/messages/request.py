@@ -153,7 +153,7 @@ class MessagesBody(ConversationBody):
     def query(self) -> Query:
         choice, tools = self.tool_choice, [tool.lowered() for tool in self.tools]
         return Query(
-            prompt=list(self._conversation()),
+            prompts=[list(self._conversation())],
             prompt_param="messages",
             options=self.sampling_options() | self._thinking() | {"max_tokens": self.max_tokens},
             constraint=self._constraint(),

@@ -82,16 +82,14 @@ def _text_as_item(value: Any) -> Any:
 class ResponsesBody(ConversationBody):
     # `max_tool_calls` counts only hosted tools.
     hints = OPENAI_HINTS | {"client_metadata", "max_tool_calls", "stream_options"}
-    neutral: ClassVar[Json] = {
-        "background": False,
-        "context_management": [],
-        "truncation": "disabled",
-    }
+    neutral: ClassVar[Json] = {"background": False, "context_management": []}
 
     input: Annotated[list[Item], BeforeValidator(_text_as_item)] = Field(default=[])
     instructions: str | None = None
     previous_response_id: str | None = None
     store: bool = True
+    # Either way a conversation that does not fit is refused.
+    truncation: Literal["auto", "disabled"] = "disabled"
     metadata: dict[str, str] = Field(default={})
     include: list[str] = Field(default=[])
     max_output_tokens: Budget | None = None
@@ -124,7 +122,7 @@ class ResponsesBody(ConversationBody):
         limits = {"max_tokens": self.max_output_tokens, "top_logprobs": self.top_logprobs}
         tools = [as_sent(tool) for tool in self.tools]
         return Query(
-            prompt=system + history,
+            prompts=[system + history],
             prompt_param="input",
             options=self.sampling_options() | limits | self.template_options(self.reasoning.effort),
             constraint=self.one_constraint(self.text.format.constraint("text.format")),
@@ -139,6 +137,7 @@ class ResponsesBody(ConversationBody):
             *("previous_response_id", "reasoning", "store", "temperature", "top_logprobs", "top_p"),
         }
         return self.model_dump(include=plain) | {
+            "truncation": "disabled",
             "text": as_sent(self.text),
             "tools": [as_sent(tool) for tool in self.tools],
             "tool_choice": choice_as_sent(self.tool_choice),
