@@ -2,14 +2,15 @@
 
 import asyncio
 import re
-from functools import partial
 from pathlib import Path
 
-import gramdec
-from gramdec.decode.detail import GrammarText, Setup
-from gramdec.decode.options import Options
+from gramdec.cli.flags import ModelFlags
+from gramdec.engine.trace.records import GrammarText
 from gramdec.tui.app import GramdecApp
-from gramdec.tui.player import Player
+from gramdec.tui.state.models import Models
+from gramdec.tui.state.session import Session
+from gramdec.tui.state.settings import Settings
+from gramdec.tui.state.workbench import Workbench
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPT = "Describe a white cat as JSON."
@@ -30,18 +31,19 @@ FONTS = "Menlo, 'DejaVu Sans Mono', Consolas, monospace"
 
 
 async def screenshot() -> str:
-    text = GrammarText(GRAMMAR, "cat.ebnf")
-    setup = Setup(text, PROMPT, None, Options(max_tokens=80), MODEL)
-    player = Player(setup, partial(gramdec.load, MODEL), grammar=text.compile(read_files=False))
-    app = GramdecApp(player)
+    workbench = Workbench(GrammarText(GRAMMAR, "cat.ebnf"), None)
+    settings = Settings(PROMPT, None, {"max_tokens": 80}, MODEL)
+    session = Session(workbench, settings, Models(ModelFlags(MODEL)))
+    app = GramdecApp(session)
     async with app.run_test(size=(140, 40)) as pilot:
         await pilot.press("space")
-        while player.is_moving:
+        run = session.run
+        while run.is_moving:
             await asyncio.sleep(0.1)
-        if not player.is_finished:
-            raise SystemExit("the model did not run")
-        refusals = [step.rejection and step.rejection.refused for step in player.steps]
-        player.select(refusals.index("white"))
+        if not run.is_finished:
+            raise SystemExit(f"the model did not run: {run.failure}")
+        refusals = [step.rejection and step.rejection.refused for step in run.steps]
+        run.select(refusals.index("white"))
         await pilot.pause()
         return app.export_screenshot()
 

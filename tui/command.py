@@ -2,20 +2,13 @@
 
 import os
 import sys
-from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from gramdec.catalogue import default_alias, resolve_model
-from gramdec.cli.flags import ConstraintFlags, DecodeFlags, ModelFlags, read_prompt
-from gramdec.cli.prompts import built_in_prompt
-from gramdec.cli.run import grammar_text
-from gramdec.decode.detail import Setup
-from gramdec.decode.trace import read_trace
+from gramdec.cli.flags import ConstraintFlags, DecodeFlags, ModelFlags
 from gramdec.errors import GramdecError
-from gramdec.grammar import Grammar
 
 
 def tui(
@@ -26,35 +19,34 @@ def tui(
         str | None, typer.Option("--prompt", "-p", help="The prompt; - reads standard input.")
     ] = None,
     system: Annotated[str | None, typer.Option(help="A system prompt.")] = None,
+    examples: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The examples; by default NAME.examples.jsonl."),
+    ] = None,
     replay: Annotated[
         Path | None, typer.Option(metavar="TRACE", help="Open a trace; it needs no model.")
     ] = None,
+    theme: Annotated[
+        Literal["dark", "light"], typer.Option(envvar="GRAMDEC_THEME", help="The colours.")
+    ] = "dark",
 ) -> None:
-    """Watch, step and steer a constrained decode."""
+    """Write a grammar, and watch, step and steer a model under it."""
     from .app import GramdecApp
-    from .player import Player
+    from .opening import open_grammar, open_trace
 
-    resolve_model(model_flags.model)
-    label = model_flags.model or default_alias()
     if replay:
         given = constraint, decode_flags, prompt, system
         if given != (ConstraintFlags(), DecodeFlags(), None, None):
             raise GramdecError("--replay takes the grammar, prompt and options from the trace")
-        trace = read_trace(replay)
-        if model_flags.model is None:
-            player = Player(trace.setup, steps=trace.steps)
-        else:
-            player = Player(trace.setup, model_flags.load, steps=trace.steps, model_label=label)
+        session, is_broken = open_trace(replay, model_flags, examples), False
     else:
-        if not constraint.is_given:
-            constraint = replace(constraint, grammar="json.ebnf")
-        grammar = Grammar(constraint.compile())
-        prompt = built_in_prompt(constraint.grammar) if prompt is None else read_prompt(prompt)
-        text = grammar_text(constraint, grammar)
-        setup = Setup(text, prompt, system, decode_flags.options(), label)
-        player = Player(setup, model_flags.load, grammar=grammar)
+        given_options = decode_flags.options()
+        options = given_options if isinstance(given_options, dict) else vars(given_options)
+        session, is_broken = open_grammar(
+            constraint, model_flags, options, prompt, system, examples
+        )
     _take_terminal()
-    GramdecApp(player).run_and_exit()
+    GramdecApp(session, theme, is_broken=is_broken).run_and_exit()
 
 
 def _take_terminal() -> None:

@@ -8,12 +8,10 @@ from textual.content import Content
 from textual.events import Paste
 from textual.notifications import Notify
 
-from gramdec.decode.detail import GrammarText, Setup
-from gramdec.decode.options import Options
-from gramdec.decode.trace import read_trace
-from gramdec.grammar import find_source
+from gramdec.cli.flags import ConstraintFlags, ModelFlags
 from gramdec.tui.app import GramdecApp
-from gramdec.tui.player import Player
+from gramdec.tui.opening import open_grammar, open_trace
+from gramdec.tui.state.models import Models
 from tests.support import models
 
 PROMPT = "a b c"  # Three tokens, as `Scripted` expects.
@@ -29,12 +27,10 @@ class Hesitant(models.Scripted):
         for text, logit in RUNNERS_UP.items():
             self.doubts[models.encode(text)[0]] = logit
         mx.eval(self.doubts)
-        self.threads = set()
         self.gate = threading.Event()
         self.gate.set()
 
     def __call__(self, tokens, cache):
-        self.threads.add(threading.current_thread().name)
         self.gate.wait()
         return mx.maximum(super().__call__(tokens, cache), self.doubts)
 
@@ -44,25 +40,30 @@ class User:
 
     def __init__(self, pilot, model, loads, notices):
         self.pilot, self.model, self.loads, self.notices = pilot, model, loads, notices
-        self.app, self.player = pilot.app, pilot.app.player
+        self.app, self.session = pilot.app, pilot.app.session
         self.press = pilot.press
 
     @property
     def text(self):
-        return "".join(step.text for step in self.player.steps)
+        return self.session.run.text
+
+    @property
+    def steps(self):
+        return self.session.run.steps
 
     def screen(self, selector=None):
         rows = self.app.screen._compositor.render_strips()
         if selector:
-            x, y, width, height = self.app.screen.query_one(selector).region
+            found = self.app.screen.query(selector)
+            x, y, width, height = found.first().region if found else (0, 0, 0, 0)
             rows = [row.crop(x, x + width) for row in rows[y : y + height]]
         return "\n".join(row.text for row in rows)
 
     async def until(self, condition, explain=None):
-        for _ in range(12_000):
+        for _ in range(2000):
             if condition():
                 return
-            await asyncio.sleep(0.01)
+            await asyncio.sleep(0.02)
         pytest.fail(f"{explain or condition} never came:\n{self.screen()}")
 
     async def sees(self, *texts, within=None):
@@ -74,17 +75,19 @@ class User:
 
         await self.until(is_shown, texts)
 
+    async def no_longer_sees(self, text):
+        await self.until(lambda: text not in " ".join(self.screen().split()), f"the end of {text}")
+
     async def is_told(self, text):
         """Notices leave the screen after a while, so they are collected as they come."""
         await self.until(lambda: any(text in notice for notice in self.notices), text)
 
     async def run(self, *keys):
         """Press the keys, or else space, and wait until a new last step is selected."""
-        before = self.player.steps[-1:] and self.player.steps[-1]
+        before = self.steps[-1:] and self.steps[-1]
         await self.press(*keys or ["space"])
-        player = self.player
-        await self.until(lambda: player.is_finished and player.steps[-1] is not before)
-        await self.sees(f"■ {player.steps[-1].finish_reason}")
+        await self.until(lambda: self.session.run.is_finished and self.steps[-1] is not before)
+        await self.sees("■", f"step {len(self.steps):,}/", within="StatusBar")
 
     async def fill(self, selector, text):
         """Paste over a field's text."""
@@ -110,6 +113,7 @@ def tui(tokenizer, tmp_path, monkeypatch):
         prompt=PROMPT,
         replay=None,
         load=None,
+        examples=None,
         **options,
     ):
         model = Hesitant(script) if isinstance(script, str | list) else script
@@ -121,20 +125,21 @@ def tui(tokenizer, tmp_path, monkeypatch):
                 shown = Content.from_markup(notice.message) if notice.markup else notice.message
                 notices.append(str(shown))
 
-        def load_model():
-            loads.append(threading.current_thread().name)
-            return load() if load else (model, tokenizer)
+        def load_model(self, name, report):
+            loads.append(name)
+            return load(report) if load else (model, tokenizer)
 
+        monkeypatch.setattr(Models, "load", load_model)
+        flags = ModelFlags(None if model is None and replay else "test/scripted")
         if replay:
-            trace = read_trace(replay)
-            player = Player(trace.setup, None if model is None else load_model, steps=trace.steps)
+            session, is_broken = open_trace(replay, flags, examples), False
         else:
-            source = find_source(grammar)
-            text = GrammarText(source.text, source.file)
-            setup = Setup(text, prompt, None, Options(**{"raw": True} | options), "scripted")
-            player = Player(setup, load_model, grammar=text.compile(read_files=True))
+            given = ConstraintFlags(grammar) if isinstance(grammar, str) else grammar
+            options = {"raw": True} | options
+            session, is_broken = open_grammar(given, flags, options, prompt, None, examples)
+        app = GramdecApp(session, is_broken=is_broken)
         try:
-            async with GramdecApp(player).run_test(size=size, message_hook=collect) as pilot:
+            async with app.run_test(size=size, message_hook=collect) as pilot:
                 yield User(pilot, model, loads, notices)
         finally:
             if isinstance(model, Hesitant):

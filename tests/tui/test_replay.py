@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from gramdec.decode.trace import header_line, read_trace, step_line
+from gramdec.engine.trace.file import header_line, read_trace, step_line
 from gramdec.tui.panes.output import OutputPane
 
 STORED = Path(__file__).parents[1] / "data" / "trace-v1.jsonl"
@@ -45,12 +45,15 @@ async def test_a_replay_plays_and_takes_typing_but_cannot_branch(tui):
     async with tui(replay=STORED) as user:
         await user.sees('"name": "Felicia"', "■ complete · step 19/19")
         await user.press("space")
-        await user.until(lambda: not user.player.is_moving)
+        await user.until(lambda: not user.session.run.is_moving)
         await user.sees("step 19/19")
         await user.press("home", "down", "down", "down", "enter")
-        await user.is_told("a replay has no model")
+        await user.is_told("A replay has no model")
         await user.press("t", "1")
-        await user.sees("✓ a sentence")
+        await user.sees("matches", within="TreePane")
+        await user.press("escape", "a")
+        await user.sees('/name "Felicia"')
+        assert user.loads == []
 
 
 async def test_a_trace_of_another_tokenizer_keeps_its_steps(tui, tmp_path):
@@ -58,7 +61,8 @@ async def test_a_trace_of_another_tokenizer_keeps_its_steps(tui, tmp_path):
     path.write_text(STORED.read_text().replace('{"token":107,', '{"token":108,'))
     async with tui("7", replay=path) as user:
         await user.press("home", "right", "down", "enter")
-        await user.is_told("these steps were made with another")
+        await user.sees("The run failed: these steps were made with another")
+        await user.press("u")
         await user.sees("step 2/19")
 
 
@@ -66,7 +70,7 @@ async def test_a_cut_trace(tui, tmp_path):
     path = tmp_path / "cut.jsonl"
     path.write_bytes(STORED.read_bytes()[:-30])
     async with tui(replay=path) as user:
-        await user.is_told("The trace stops early, after 18 whole steps.")
+        await user.sees("The trace stops early, after 18 whole steps.")
         await user.sees("paused · step 18/18")
 
 
@@ -92,6 +96,8 @@ async def test_a_step_in_a_long_run_draws_only_the_rows_in_view(tui, tmp_path, m
         (["--replay", "none.jsonl"], "none.jsonl: No such file"),
         (["--replay", STORED, "-g", "json"], "--replay takes the grammar"),
         (["-g", "jsno"], "did you mean 'json'?"),
+        (["-g", "no/new.ebnf"], "there is no folder no"),
+        (["--examples", "."], "this is not a file"),
         (["-m", "nothing"], "'nothing' is no alias"),
         (["--temp", "-1"], "temp must be at least 0"),
         ([], "tui needs a terminal"),
@@ -105,7 +111,11 @@ def test_wrong_calls(cli, arguments, message):
 
 @pytest.mark.parametrize(
     ("arguments", "shown"),
-    [(["--replay", STORED], b"icia"), (["--choice", "tabby", "--choice", "ginger"], b"ginger")],
+    [
+        (["--replay", STORED], b"icia"),
+        (["--choice", "tabby", "--choice", "ginger"], b"ginger"),
+        (["-g", "new.ebnf"], b"empty"),
+    ],
 )
 def test_in_a_terminal_it_starts_without_mlx_and_quits(arguments, shown):
     without_mlx = "import sys; sys.modules['mlx'] = None; from gramdec.cli import main; main()"
@@ -128,3 +138,8 @@ def test_in_a_terminal_it_starts_without_mlx_and_quits(arguments, shown):
             os.close(ours)
             os.close(theirs)
     assert process.returncode == 0
+
+
+def test_importing_it_starts_no_thread():
+    code = "import threading, gramdec.tui.app, gramdec.tui.opening; print(threading.active_count())"
+    assert subprocess.check_output([sys.executable, "-c", code]) == b"1\n"

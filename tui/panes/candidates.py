@@ -6,22 +6,25 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.message import Message
 
-from gramdec.decode.detail import Candidate, Detail
+from gramdec.engine.trace.records import Candidate, Detail
 
-from ..look import FAINT, GREEN, LOOKS, PLAIN, QUIET, RED, SELECTED, cell, label, literal, percent
-from .rows import Rows
-
-_EIGHTHS = " ▏▎▍▌▋▊▉"
+from ..formatting import bar, cell, counted, label, literal, percent
+from ..theme import FAINT, GREEN, PLAIN, QUIET, RED, SELECTED, TOKEN_STYLES
+from ..widgets.rows import Rows
 
 
 class CandidatesPane(Rows):
+    """The likeliest tokens, allowed or not, of which the user can pick another."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up", "move(-1)", show=False),
         Binding("down", "move(1)", show=False),
-        Binding("enter", "pick", "pick", key_display="↵"),
+        Binding("enter", "pick", "pick", tooltip="Branch off with the candidate under ↑ ↓"),
     ]
 
     class Picked(Message):
+        """The user wants this candidate at this step."""
+
         def __init__(self, index: int, candidate: Candidate) -> None:
             super().__init__()
             self.index = index
@@ -37,7 +40,7 @@ class CandidatesPane(Rows):
         return self._step.candidates if self._step else ()
 
     def show(self, step: Detail | None, index: int) -> None:
-        if step is self._step:
+        if step is self._step and index == self._index:
             return
         self._step, self._index = step, index
         taken = (n for n, c in enumerate(self._candidates) if step and c.token == step.token)
@@ -54,7 +57,9 @@ class CandidatesPane(Rows):
         candidate = self._candidates[number]
         is_taken = candidate.token == self._step.token
         colour = GREEN if candidate.legal else RED
-        style = LOOKS[self._step.how].style if is_taken else PLAIN if candidate.legal else RED
+        style = (
+            TOKEN_STYLES[self._step.how].style if is_taken else PLAIN if candidate.legal else RED
+        )
         piece_width = min(20, max(9, self.room // 3))
         text = Text.assemble(
             ("›" if number == self._highlighted else " ", "bold"),
@@ -63,7 +68,7 @@ class CandidatesPane(Rows):
             cell(Text(literal(candidate.piece), style), piece_width),
             (f" {percent(candidate.probability):>4} ", PLAIN if is_taken else QUIET),
         )
-        text.append(_bar(candidate.probability, self.room - text.cell_len), colour)
+        text.append(bar(candidate.probability, self.room - text.cell_len), colour)
         if number == self._highlighted:
             text.stylize_before(SELECTED)
         return text
@@ -91,10 +96,4 @@ class CandidatesPane(Rows):
 def _legal_summary(step: Detail) -> str:
     if step.legal_count is None:
         return "unconstrained"
-    tokens = f"{step.legal_count:,} token{'s' * (step.legal_count != 1)}"
-    return f"legal: {percent(step.legal_share)} in {tokens}"
-
-
-def _bar(probability: float, width: int) -> str:
-    whole, part = divmod(max(round(min(probability, 1) * width * 8), 1), 8)
-    return ("█" * whole + _EIGHTHS[part]).rstrip().ljust(width)
+    return f"allowed: {percent(step.legal_share)} in {counted(step.legal_count, 'token')}"

@@ -8,26 +8,37 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from gramdec.decode.detail import Detail, Origin
+from gramdec.engine.trace.records import Detail, Origin
 from gramdec.text import printable
 
-from ..look import FAINT, LOOKS, QUIET, SHADED, wrapped
-from .rows import Rows, StepSelected
+from ..formatting import wrapped
+from ..theme import FAINT, QUIET, SHADED, TOKEN_STYLES
+from ..widgets.rows import Rows, StepSelected
 
 # A step's index, and the part of its text that is on one line.
-Run = tuple[int, str]
+Piece = tuple[int, str]
 
-_HINT = ("space  run or pause", "→      take one step", "t      type by hand", "?      all keys")
+_HINT = (
+    "space  run the model, or pause",
+    "→      take one step",
+    "g      write the grammar",
+    "t      try a text against it",
+    "?      all keys",
+)
 
 
 class OutputPane(Rows):
+    """A run's tokens, each styled by how it came about. One is selected."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up", "line(-1)", show=False),
         Binding("down", "line(1)", show=False),
     ]
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_timeline: bool = True) -> None:
+        """A timeline dims what comes after the selected step."""
         super().__init__("Output")
+        self._is_timeline = is_timeline
         self._steps: list[Detail] = []
         self._cursor = -1
         self._forget_lines()
@@ -43,22 +54,22 @@ class OutputPane(Rows):
             self._forget_lines()
         for index in range(len(self._first_lines), len(self._steps)):
             self._place(index)
-        looks = (look for kind, look in LOOKS.items() if kind in self._kinds)
+        looks = (look for kind, look in TOKEN_STYLES.items() if look.mark and kind in self._kinds)
         legend = (Text(look.mark + look.name, look.style) for look in looks)
         self.border_subtitle = Content.from_rich_text(Text("  ").join(legend))
         if self._cursor >= 0:
             line = self._first_lines[self._cursor]
             self.set_rows(len(self._lines), line, line + 1)
         else:
-            self.set_rows(len(_HINT))
+            self.set_rows(len(_HINT) * self._is_timeline)
 
     def row(self, number: int) -> Text:
         if not self._first_lines:
             return Text(_HINT[number], QUIET)
         text = Text()
         for index, part in self._lines[number]:
-            look, start = LOOKS[self._steps[index].how], len(text)
-            text.append(part, look.style if index <= self._cursor else FAINT)
+            look, start = TOKEN_STYLES[self._steps[index].how], len(text)
+            text.append(part, FAINT if self._is_timeline and index > self._cursor else look.style)
             if look.mark and part.startswith(look.mark) and index < self._cursor:
                 text.stylize(f"not bold not underline {FAINT}", start, start + 1)
             if index == self._cursor:
@@ -83,7 +94,7 @@ class OutputPane(Rows):
             self.post_message(StepSelected(bisect_right(lines, line)))
 
     def _forget_lines(self) -> None:
-        self._lines: list[list[Run]] = [[]]
+        self._lines: list[list[Piece]] = [[]]
         self._first_lines: list[int] = []
         self._kinds: set[Origin] = set()
         self._wrapped_at = self._space = self.room
@@ -92,7 +103,7 @@ class OutputPane(Rows):
         step = self._steps[index]
         self._kinds.add(step.how)
         is_new_kind = not index or self._steps[index - 1].how != step.how
-        mark = LOOKS[step.how].mark if is_new_kind or step.rejection else ""
+        mark = TOKEN_STYLES[step.how].mark if is_new_kind or step.rejection else ""
         text = printable(mark + _shown(step), keep="\n").replace("\n", "↵\n")
         for number, line in enumerate(text.split("\n")):
             if number:

@@ -6,15 +6,18 @@ from typing import ClassVar
 from rich.text import Text
 from textual.binding import Binding, BindingType
 
-from gramdec.decode.detail import Detail, Refusal
+from gramdec.engine.trace.records import Detail, Refusal
 
-from ..look import BLUE, FAINT, LOOKS, QUIET, RED, SELECTED, cell, label, literal, percent, plain
-from .rows import Rows, StepSelected
+from ..formatting import cell, label, literal, percent, plain
+from ..theme import BLUE, FAINT, QUIET, RED, SELECTED, TOKEN_STYLES
+from ..widgets.rows import Rows, StepSelected
 
 _INDENT = 7
 
 
 class RejectionsPane(Rows):
+    """A row for each rejection: what was wanted, what was taken, and why."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up", "jump(-1)", show=False),
         Binding("down", "jump(1)", show=False),
@@ -64,10 +67,11 @@ class RejectionsPane(Rows):
         self.post_message(StepSelected(self._rejected[self._rejection_on(number)]))
 
     def action_jump(self, direction: int) -> None:
+        """Goes round at either end."""
         rejected, cursor = self._rejected, self._cursor
         at = bisect_right(rejected, cursor) if direction > 0 else bisect_left(rejected, cursor) - 1
-        if 0 <= at < len(rejected):
-            self.post_message(StepSelected(rejected[at]))
+        if rejected:
+            self.post_message(StepSelected(rejected[at % len(rejected)]))
 
     def _rejection_on(self, row: int) -> int:
         return row if row <= self._latest else max(row - len(self._overflow), self._latest)
@@ -89,7 +93,7 @@ def _what_happened(index: int, step: Detail, refusal: Refusal) -> Text:
         cell(wanted, 15),
         f" {percent(refusal.probability):>4}",
         ("  took ", QUIET),
-        cell(Text(taken, LOOKS[step.how].style), 14),
+        cell(Text(taken, TOKEN_STYLES[step.how].style), 14),
         " ",
     )
 

@@ -1,42 +1,42 @@
 """The grammar's source, with the active rule highlighted."""
 
-import re
 from bisect import bisect_right
-from pathlib import PurePath
 
 from rich.text import Text
 
-from gramdec.decode.detail import GrammarText
+from gramdec.engine.trace.records import GrammarText
 
-from ..look import BLUE, FAINT, GREEN, PLAIN, SELECTED, defused, label, wrapped
-from .rows import Rows
-
-# Enough for every dialect, since it only colours.
-_SYNTAX = re.compile(
-    r"""(?P<literal>"(?:\\.|[^"\\])*"|`[^`]*`|'(?:\\.|[^'\\])*')"""
-    r"|(?P<comment>(?:^|\s)(?://|#).*)|(?P<name>^[?!]?[\w-]+(?=[\s.\d]*[:=]))"
-)
-_COLOURS = {"literal": GREEN, "comment": FAINT, "name": BLUE}
-_LONGEST_COLOURED_LINE = 1000
+from ..formatting import counted, defused, label, wrapped
+from ..highlighting import syntax_colours
+from ..state.workbench import Workbench
+from ..theme import BLUE, FAINT, PLAIN, SELECTED
+from ..widgets.rows import Rows
 
 
-def grammar_name(grammar: GrammarText) -> str:
-    return PurePath(grammar.file).name if grammar.file else grammar.format or "grammar"
+def describe_grammar(workbench: Workbench) -> str:
+    """Its name, and what there is to know about it in the editor."""
+    warnings = len(workbench.diagnosis.warnings) if workbench.diagnosis else 0
+    notes = ["unsaved"] * workbench.file.is_unsaved + [counted(warnings, "warning")] * (
+        warnings > 0
+    )
+    return " · ".join([workbench.file.name, *notes])
 
 
 class SourcePane(Rows):
+    """Numbered lines in syntax colours, scrolled to one rule."""
+
     def __init__(self) -> None:
         super().__init__("Grammar")
-        self._text = ""
+        self._grammar = GrammarText("")
         self._span: tuple[int, ...] = ()
         self._wrapped_at = 0
         # For each row: its offset in the text, its line's number and text, and its part of that.
         self._rows: list[tuple[int, int, str, slice]] = []
 
-    def show(self, grammar: GrammarText, span: tuple[int, ...]) -> None:
-        self.border_subtitle = label(grammar_name(grammar))
-        if grammar.text != self._text:
-            self._text, self._wrapped_at = grammar.text, 0
+    def show(self, grammar: GrammarText, name: str, span: tuple[int, ...]) -> None:
+        self.border_subtitle = label(name)
+        if grammar != self._grammar:
+            self._grammar, self._wrapped_at = grammar, 0
         if span != self._span or not self._wrapped_at:
             self._span = span
             self.arrange_rows()
@@ -54,9 +54,8 @@ class SourcePane(Rows):
     def row(self, number: int) -> Text:
         offset, line_number, line, part = self._rows[number]
         text = Text(line[part], PLAIN)
-        for match in _SYNTAX.finditer(line) if len(line) < _LONGEST_COLOURED_LINE else ():
-            start, end = (max(at - part.start, 0) for at in match.span())
-            text.stylize(_COLOURS[match.lastgroup or ""], start, end)
+        for start, end, style in syntax_colours(self._grammar).get(line_number - 1, ()):
+            text.stylize(style, max(start - part.start, 0), max(end - part.start, 0))
         start, end = (max(at - offset, 0) for at in self._active)
         text.stylize(f"bold {SELECTED}", start, end)
         is_active = start < end and start <= len(text)
@@ -71,7 +70,7 @@ class SourcePane(Rows):
         return (self._span[0], self._span[-1]) if self._span else (0, 0)
 
     def _wrap(self) -> None:
-        lines = self._text.removesuffix("\n").replace("\t", " ").split("\n")
+        lines = self._grammar.text.removesuffix("\n").replace("\t", " ").split("\n")
         self._digits = len(str(len(lines)))
         self._rows, self._wrapped_at, offset = [], self.room, 0
         for number, line in enumerate(map(defused, lines), 1):

@@ -5,54 +5,82 @@ import time
 from rich.text import Text
 from textual.widget import Widget
 
-from gramdec.decode.detail import Detail, Setup
+from gramdec.engine.options import checked
+from gramdec.engine.trace.records import Detail, Setup
 
-from ..look import AMBER, BLUE, FAINT, GREEN, QUIET, RED, VIOLET, cell, percent, plain
-from ..player import Player
+from ..formatting import DOT, cell, percent, plain
+from ..state.run import Run
+from ..state.session import Session
+from ..theme import AMBER, BLUE, GREEN, QUIET, RED, VIOLET
 
 _SPINNER = "◐◓◑◒"
-_FINISH_COLOURS = {"complete": GREEN, "closed": VIOLET}
-_DOT = Text.assemble((" · ", FAINT))
+_ENDINGS = {
+    "complete": ("complete", GREEN),
+    "closed": ("closed at the limit", VIOLET),
+    "length": ("cut off at the limit", RED),
+    "dead_end": ("dead end", RED),
+    "left_grammar": ("left the grammar", RED),
+}
 
 
 class StatusBar(Widget):
+    """The prompt, the run's state and figures, and the model if there is room."""
+
     DEFAULT_CSS = "StatusBar { height: 2; padding: 0 1; background: $surface; }"
 
-    def __init__(self, player: Player) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._player = player
+        self._session = session
         self._busy_since: float | None = None
 
     def on_mount(self) -> None:
-        self.set_interval(0.25, lambda: self._player.activity and self.refresh())
+        self.set_interval(0.25, lambda: self._session.run.activity and self.refresh())
 
     def render(self) -> Text:
-        player, width = self._player, self.size.width
-        settings = _settings(player.setup)
-        asked = Text.assemble(("gramdec ", f"bold {BLUE}"), plain(player.setup.prompt[:width]))
-        state = self._state()
-        if player.steps:
-            figures = _figures(player.steps[: player.cursor + 1], len(player.steps))
-            state = _DOT.join([state, *figures])
-        # Where the terminal is narrow the figures matter most, then the prompt.
+        session, run, width = self._session, self._session.run, self.size.width
+        is_planned = run.is_empty and not run.is_moving and not session.settings.problem
+        setup = session.next_setup() if is_planned else run.setup
+        asked = Text.assemble(("gramdec ", f"bold {BLUE}"), plain(setup.prompt[:width]))
+        if len(session.runs) > 1:
+            number = Text(f" run {session.number_of(run)} of {len(session.runs)}", f"bold {BLUE}")
+            asked = cell(asked, width - number.cell_len) + number
+        state = self._busy(run.activity) or describe_state(run, run.selected, session.failure())
+        if run.steps:
+            state = DOT.join([state, *_figures(run.steps[: run.cursor + 1], len(run.steps))])
+        # Where the terminal is narrow the figures matter most.
+        settings = describe_setup(setup)
         if state.cell_len + settings.cell_len < width:
             state = cell(state, width - settings.cell_len) + settings
         return Text("\n").join([cell(asked, width), cell(state, width)])
 
-    def _state(self) -> Text:
-        player, step = self._player, self._player.selected
-        if player.activity:
-            self._busy_since = self._busy_since or time.monotonic()
-            waited = time.monotonic() - self._busy_since
-            spinner = _SPINNER[int(waited * 4) % len(_SPINNER)]
-            return plain(f"{spinner} {player.activity} ({waited:.0f} s)", AMBER)
-        self._busy_since = None
-        if step and step.finish_reason:
-            colour = _FINISH_COLOURS.get(step.finish_reason, RED)
-            return Text(f"■ {step.finish_reason}", f"bold {colour}")
-        if player.is_moving:
-            return Text("▶ running", f"bold {GREEN}")
-        return Text("‖ paused" if step else "○ ready", f"bold {AMBER}")
+    def _busy(self, activity: str) -> Text | None:
+        if not activity:
+            self._busy_since = None
+            return None
+        self._busy_since = self._busy_since or time.monotonic()
+        waited = time.monotonic() - self._busy_since
+        spinner = _SPINNER[int(waited * 4) % len(_SPINNER)]
+        return plain(f"{spinner} {activity} ({waited:.0f} s)", AMBER)
+
+
+def describe_state(run: Run, step: Detail | None, failure: str = "") -> Text:
+    if step and step.finish_reason:
+        words, colour = _ENDINGS[step.finish_reason]
+        return Text(f"■ {words}", f"bold {colour}")
+    if failure:
+        return Text("✗ failed", f"bold {RED}")
+    if run.is_moving:
+        return Text("▶ running", f"bold {GREEN}")
+    return Text("‖ paused" if step else "○ ready", f"bold {AMBER}")
+
+
+def describe_setup(setup: Setup) -> Text:
+    options = checked(setup.options)
+    parts = [setup.model.rstrip("/").rpartition("/")[2] or "no model"]
+    parts += ["unconstrained"] * (options["strategy"] == "observe")
+    parts += [f"temperature {options['temp']:g}" if options["temp"] else "greedy"]
+    parts += [f"seed {options['seed']}"] * bool(options["temp"] and options["seed"] is not None)
+    return DOT.join(plain(part, QUIET) for part in parts)
 
 
 def _figures(so_far: list[Detail], total: int) -> list[Text]:
@@ -62,13 +90,6 @@ def _figures(so_far: list[Detail], total: int) -> list[Text]:
     if seconds:
         figures.append(Text.assemble(f"{len(so_far) / seconds:,.1f}", (" tokens/s", QUIET)))
     if checked:
-        figures.append(Text.assemble(("fast path ", QUIET), percent(sum(checked) / len(checked))))
+        share = percent(sum(checked) / len(checked))
+        figures.append(Text.assemble(share, (" needed no mask", QUIET)))
     return figures
-
-
-def _settings(setup: Setup) -> Text:
-    options = setup.options
-    parts = [setup.model.rstrip("/").rpartition("/")[2], options.strategy]
-    parts += [f"temp {options.temp:g}" if options.temp else "greedy"]
-    parts += [f"seed {options.seed}"] * bool(options.temp and options.seed is not None)
-    return _DOT.join(plain(part, QUIET) for part in parts)

@@ -4,15 +4,18 @@ from collections.abc import Iterable
 
 from rich.text import Text
 
-from gramdec.decode.detail import Parse
+from gramdec.engine.trace.records import Parse
 
-from ..look import BLUE, CYAN, FAINT, GREEN, PLAIN, QUIET, cell, label, plain
-from .rows import Rows
+from ..formatting import cell, label, plain
+from ..theme import BLUE, CYAN, FAINT, GREEN, PLAIN, QUIET
+from ..widgets.rows import Rows
 
 
-class ParsePane(Rows):
+class OpenRulesPane(Rows):
+    """The parse stack: a tree where there is room, and a trail where there is not."""
+
     def __init__(self) -> None:
-        super().__init__("Parse stack")
+        super().__init__("Open rules")
         self._parse: Parse | None = None
         self._lines: list[Text] = []
 
@@ -59,5 +62,5 @@ class ParsePane(Rows):
 
 
 def _summary(parse: Parse) -> str:
-    several = f"deepest of {parse.live_parses:,} live parses · " * (parse.live_parses > 1)
+    several = f"deepest of {parse.live_parses:,} parses · " * (parse.live_parses > 1)
     return f"{several}depth {parse.depth:,}"

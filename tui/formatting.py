@@ -1,67 +1,31 @@
-"""Colours, marks and wording that the panes share. Foreign text is shown only through here."""
-
-from dataclasses import dataclass
+"""Values as the panes spell them. Foreign text is shown only through here."""
 
 from rich.cells import cell_len
 from rich.text import Text
 from textual.content import Content
-from textual.theme import Theme
 
-from gramdec.decode.detail import Origin
 from gramdec.text import printable
 
-PLAIN = "#d7dce8"
-QUIET = "#8690ab"
-FAINT = "#566079"
-BLUE = "#7aa2f7"
-CYAN = "#6fd3e8"
-GREEN = "#98d482"
-AMBER = "#f2b661"
-RED = "#f7768e"
-VIOLET = "#c3a0f7"
-SHADED = "on #232838"
-SELECTED = "on #2c3757"
+from .theme import FAINT
 
-THEME = Theme(
-    name="gramdec",
-    primary=BLUE,
-    secondary=QUIET,
-    accent=AMBER,
-    warning=AMBER,
-    error=RED,
-    success=GREEN,
-    foreground=PLAIN,
-    background="#14161f",
-    surface="#1c202d",
-    panel="#39415a",
-    variables={"footer-background": "#1c202d", "footer-key-foreground": BLUE},
-)
+DOT = Text.assemble((" · ", FAINT))
 
-
-@dataclass(frozen=True)
-class Look:
-    """The mark and the type style tell the kinds apart where there is no colour."""
-
-    mark: str
-    style: str
-    name: str
-    meaning: str
-
-
-LOOKS: dict[Origin, Look] = {
-    "own": Look("", PLAIN, "own", "the model's own choice"),
-    "masked": Look("▸", f"bold underline {AMBER}", "masked", "taken after a rejection"),
-    "drafted": Look("»", f"italic {CYAN}", "drafted", "fed ahead, and the model agreed"),
-    "closing": Look("◂", f"bold {VIOLET}", "closing", "put in to finish within the budget"),
-    "thinking": Look("∴", f"italic {QUIET}", "thinking", "thought, free of the grammar"),
-    "picked": Look("◆", f"bold {GREEN}", "picked", "picked by you"),
-    "stray": Look("×", f"underline {RED}", "stray", "outside the grammar, under observe"),
-}
+_EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
 def plain(text: str, style: str = "") -> Text:
     """One line, with no markup and no escapes."""
     return Text(printable(text), style)
+
+
+def lines_of(text: str, style: str = "") -> list[Text]:
+    """The same for a text of several lines."""
+    return [plain(line.expandtabs(4), style) for line in text.split("\n")]
+
+
+def one_line(text: str, style: str = "") -> Text:
+    """The start of any text, as a row of a list."""
+    return plain(text[:400].replace("\n", "↵"), style) if text else Text("(empty)", FAINT)
 
 
 def label(text: str) -> Content:
@@ -86,6 +50,15 @@ def percent(probability: float) -> str:
     if probability >= 0.0995:
         return f"{min(probability, 1):.0%}"
     return f"{probability:.1%}" if probability >= 0.0005 or not probability else "<.1%"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def bar(share: float, width: int) -> str:
+    whole, part = divmod(max(round(min(share, 1) * width * 8), 1), 8)
+    return ("█" * whole + _EIGHTHS[part]).rstrip().ljust(width)
 
 
 def cell(text: Text, width: int) -> Text:

@@ -9,18 +9,22 @@ from textual.strip import Strip
 
 
 class StepSelected(Message):
+    """The user has pointed at a step of the run."""
+
     def __init__(self, index: int) -> None:
         super().__init__()
         self.index = index
 
 
 class Rows(ScrollView, can_focus=True):
+    """The base of the panes. It asks for a row only when that row is in view."""
+
     DEFAULT_CLASSES = "framed"
     DEFAULT_CSS = "Rows { overflow-x: hidden; scrollbar-gutter: stable; }"
     ALLOW_SELECT = False
 
-    def __init__(self, title: str) -> None:
-        super().__init__()
+    def __init__(self, title: str, *, id: str | None = None) -> None:
+        super().__init__(id=id)
         self.border_title = title
         self._row_count = 0
 

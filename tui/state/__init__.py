@@ -1,0 +1,1 @@
+"""What the user is working on. Nothing here draws, and only `decoder` loads MLX."""

@@ -1,0 +1,1 @@
+"""The general parts that panes and screens are built from."""
