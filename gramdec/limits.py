@@ -40,6 +40,9 @@ DROPPED_KEYWORDS = 200
 # Values that aliases may add to a YAML schema.
 YAML_ALIAS_VALUES = 100_000
 
+# Fields of an answer in a batch's table; spreadsheets hold no more columns.
+TABLE_COLUMNS = 16_384
+
 # Reaching a cache's cap is no error: the cache is dropped and fills again.
 GRAMMAR_CACHE_BYTES = 128 << 20
 LARK_CACHE_BYTES = 512 << 20

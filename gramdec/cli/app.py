@@ -5,24 +5,44 @@ import signal
 import sys
 from collections.abc import Callable
 from importlib import metadata
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
-from gramdec.cli import batch, console, grammar_commands, listings, run, serve
+from gramdec.cli import console, grammar_commands, listings, run, serve
+from gramdec.cli.batch.command import batch
 from gramdec.cli.flags import with_flag_groups
 from gramdec.errors import GramdecError
 from gramdec.text import printable
 
 _COMMANDS: list[Callable[..., None]] = [
     run.run,
-    batch.batch,
+    batch,
     serve.serve,
     grammar_commands.check,
     grammar_commands.sample,
     listings.grammars,
     listings.models,
 ]
+
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_switches(super().get_params(ctx))
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_switches(super().get_params(ctx))
+
+
+def _with_bare_switches(parameters: list[Any]) -> list[Any]:
+    """Typer's help puts `<bool>` after a flag that takes no value."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters
 
 
 def _show_version(wanted: bool) -> None:
@@ -42,16 +62,16 @@ def _options(
 
 def build_app() -> typer.Typer:
     app = typer.Typer(
+        cls=_Group,
         callback=_options,
         no_args_is_help=True,
-        add_completion=False,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     # The TUI registers itself, so that the core never imports it.
     plugged_in = [entry.load() for entry in metadata.entry_points(group="gramdec.commands")]
     for command in [*_COMMANDS, *plugged_in]:
-        app.command()(with_flag_groups(command))
+        app.command(cls=_Command)(with_flag_groups(command))
     return app
 
 

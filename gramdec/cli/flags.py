@@ -11,20 +11,24 @@ import select
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass, replace
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
 from gramdec.cli import console
-from gramdec.decode import ranks
-from gramdec.decode.options import DEFAULT_MAX_TOKENS, Options, Strategy
+from gramdec.cli.schema_files import compile_python_schema, python_reference
+from gramdec.engine import ranks
+from gramdec.engine.options import DEFAULT_MAX_TOKENS, Options, Strategy, checked, known
 from gramdec.errors import GramdecError
-from gramdec.grammar import Grammar, automaton_of, compile_source, find_source
+from gramdec.formats import compile_source, find_source
+from gramdec.grammar import Grammar, automaton_of
 from gramdec.pda.automaton import Automaton
-from gramdec.pda.patterns import compile_choices
 from gramdec.schema_options import KeyOrder, SchemaOptions, Whitespace
 from gramdec.syntax.source import Source
-from gramdec.text import encoding_of
+from gramdec.text import decoded
+
+if TYPE_CHECKING:
+    from gramdec.engine.engine import Engine
 
 # Under mlx.launch: how long standard input may take to begin, and the silence that ends it.
 _FIRST_BYTE_SECONDS = 30
@@ -75,13 +79,16 @@ class ConstraintFlags:
         str | None,
         _constraint("A grammar file, or a bundled grammar.", "--grammar", "-g", metavar="FILE"),
     ] = None
-    schema: Annotated[str | None, _constraint("A JSON Schema file.", metavar="FILE")] = None
+    schema: Annotated[
+        str | None,
+        _constraint("A JSON Schema in JSON or YAML, or a type as FILE.py:Name.", metavar="FILE"),
+    ] = None
     regex: Annotated[str | None, _constraint("A whole match.", metavar="PATTERN")] = None
     choice: Annotated[
         list[str] | None, _constraint("An allowed text; repeat the flag.", metavar="TEXT")
     ] = None
     format: Annotated[
-        Literal["ebnf", "gbnf", "lark", "regex", "choices", "schema"] | None,
+        Literal["ebnf", "gbnf", "abnf", "lark", "regex", "choices", "schema"] | None,
         _constraint("The grammar's dialect, if its content misleads."),
     ] = None
     start: Annotated[str | None, _constraint("The rule to start from.", metavar="RULE")] = None
@@ -115,9 +122,11 @@ class ConstraintFlags:
         if self.grammar is None and (self.format or self.start):
             raise GramdecError("--format and --start go with --grammar")
         if self.choice:
-            automaton = compile_choices(self.choice)
+            automaton = automaton_of(Grammar.from_choices(self.choice))
         elif self.regex is not None:
             automaton = compile_source(Source(self.regex), "regex")
+        elif reference := python_reference(self.schema):
+            automaton = compile_python_schema(*reference, self.schema_options)
         else:
             source = find_source(self.grammar or self.schema or "")
             format = self.format if self.schema is None else "schema"
@@ -136,9 +145,15 @@ class ConstraintFlags:
 
     def describe(self, grammar: Grammar | None) -> str:
         """The same text for the same constraint, wherever its file lies."""
-        source = automaton_of(grammar).source if grammar else None
         flags = changed_fields(replace(self, grammar=None, schema=None))
-        return json.dumps([source.text if source else None, flags])
+        return json.dumps([text_of(automaton_of(grammar)) if grammar else None, flags])
+
+
+def text_of(automaton: Automaton) -> str | None:
+    """What it was compiled from. A Python type gives its schema, and `--choice` nothing."""
+    if automaton.source:
+        return automaton.source.text
+    return automaton.describe_schema() if automaton.describe_schema else None
 
 
 @dataclass(frozen=True)
@@ -152,25 +167,40 @@ class ModelFlags:
         bool, _model("Run code that comes with the model.", "--trust-remote-code")
     ] = False
 
-    def load(self) -> tuple[Any, Any]:
-        """Under mlx.launch, this rank's shard."""
-        from gramdec.decode.load import load, load_shard
+    def load(self, on_download: Callable[[int, int], None] | None = None) -> tuple[Any, Any]:
+        """Under mlx.launch, this rank's shard. `on_download` is told the bytes done and due."""
+        from gramdec.engine.load import download, load, load_shard
 
+        download(self.model, on_download or _show_download)
         return (load_shard if ranks.are_several() else load)(
             self.model, adapter_path=self.adapter_path, trust_remote_code=self.trust_remote_code
         )
 
+    def engine(self, **arguments: int) -> "Engine":
+        console.status("loading the model…")
+        from gramdec.engine.engine import Engine
+
+        return Engine(*self.load(), **arguments)
+
+
+def _show_download(done: int, total: int) -> None:
+    console.status(f"downloading the model: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB")
+
 
 @dataclass(frozen=True)
 class DecodeFlags:
-    temp: Annotated[float | None, _sampling("The temperature; without it, greedy.")] = None
+    temp: Annotated[
+        float | None, _sampling("The temperature; without it, greedy.", "--temp", "--temperature")
+    ] = None
     top_p: Annotated[float, _sampling("Keep this much of the legal probability.")] = 1.0
     top_k: Annotated[int, _sampling("Keep this many legal tokens; 0 keeps all.")] = 0
     min_p: Annotated[float, _sampling("Drop tokens below this share of the best one.")] = 0.0
     seed: Annotated[int | None, _sampling("Makes sampling repeatable.")] = None
     repetition_penalty: Annotated[float | None, _sampling("Above 1, discourages repeats.")] = None
+    presence_penalty: Annotated[float, _sampling("Taken off a token that has been used.")] = 0.0
+    frequency_penalty: Annotated[float, _sampling("Taken off a token for each use.")] = 0.0
     max_tokens: Annotated[int, _decoding("The budget, thinking included.")] = DEFAULT_MAX_TOKENS
-    close: Annotated[bool, _decoding("Finish the sentence within the budget.")] = True
+    close: Annotated[bool, _decoding("Finish the answer validly within the budget.")] = True
     strategy: Annotated[Strategy, _decoding("observe only reports, and constrains nothing.")] = (
         "check-first"
     )
@@ -185,21 +215,19 @@ class DecodeFlags:
     def options(self, default_temp: float = 0.0) -> Options:
         temp = default_temp if self.temp is None else self.temp
         think = self.think or self.think_budget is not None
-        return Options.among(vars(self) | {"temp": temp, "think": think})
+        return checked(known(vars(self)) | {"temp": temp, "think": think})
 
 
 def read_prompt(prompt: str) -> str:
     """`-` stands for standard input."""
     if prompt != "-":
         return prompt
-    data = read_standard_input()
-    try:
-        text = data.decode(encoding_of(data)).replace("\r\n", "\n").removesuffix("\n")
-    except UnicodeDecodeError as error:
-        raise GramdecError(f"standard input is not UTF-8 text at byte {error.start}") from None
+    text, is_whole = decoded(read_standard_input())
+    if not is_whole:
+        raise GramdecError(f"standard input is not UTF-8 text after {len(text)} characters")
     if not text.strip():
         raise GramdecError("standard input holds no prompt")
-    return text
+    return text.removesuffix("\n")
 
 
 def read_standard_input() -> bytes:

@@ -1,4 +1,4 @@
-"""`gramdec run`: its flags. The work is in `running`, which is slow to import."""
+"""`gramdec run`: its flags. The work is in `streaming`, which is slow to import."""
 
 import json
 from functools import partial
@@ -9,11 +9,19 @@ import typer
 
 from gramdec.catalogue import default_alias
 from gramdec.cli import console
-from gramdec.cli.flags import ConstraintFlags, DecodeFlags, ModelFlags, read_prompt
+from gramdec.cli.flags import (
+    ConstraintFlags,
+    DecodeFlags,
+    ModelFlags,
+    changed_fields,
+    read_prompt,
+    text_of,
+)
 from gramdec.cli.prompts import built_in_prompt
-from gramdec.decode import ranks
-from gramdec.decode.detail import GrammarText, Setup
-from gramdec.decode.trace import check_new_trace
+from gramdec.cli.weighing import weighing_options
+from gramdec.engine import ranks
+from gramdec.engine.trace.file import check_new_trace
+from gramdec.engine.trace.records import GrammarText, Setup
 from gramdec.errors import GramdecError
 from gramdec.grammar import Grammar, automaton_of
 
@@ -23,12 +31,18 @@ def run(
     constraint: ConstraintFlags,
     model_flags: ModelFlags,
     decode_flags: DecodeFlags,
+    positional: Annotated[
+        str | None, typer.Argument(metavar="[PROMPT]", help="The prompt; - reads standard input.")
+    ] = None,
     prompt: Annotated[
-        str | None, typer.Option("--prompt", "-p", help="The prompt; - reads standard input.")
+        str | None, typer.Option("--prompt", "-p", help="The prompt, as a flag.")
     ] = None,
     system: Annotated[str | None, typer.Option(help="A system prompt.")] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print each result and its figures as a JSON line.")
+    ] = False,
+    confidence: Annotated[
+        bool, typer.Option("--confidence", help="Say how sure the model was of each field.")
     ] = False,
     n: Annotated[int, typer.Option("-n", min=1, help="How many samples; above 1, temp is 1.")] = 1,
     aligned: Annotated[
@@ -44,11 +58,17 @@ def run(
     ] = None,
 ) -> None:
     """Generate text that follows a grammar."""
+    if prompt is not None and positional is not None:
+        raise GramdecError("give the prompt once, in quotes if it has spaces")
+    prompt = positional if prompt is None else prompt
     grammar = constraint.load()
     ranks.require_same("the constraint", constraint.describe(grammar))
     options = decode_flags.options(default_temp=1.0 if aligned or n > 1 else 0.0)
+    options["confidence"] = confidence
+    labels = constraint.choice if confidence else None
+    weighing = weighing_options(options) if labels and not (aligned or trace or n > 1) else None
     if aligned:
-        _refuse_with_aligned(decode_flags)
+        _refuse_with_aligned(decode_flags, confidence)
     elif max_attempts is not None:
         raise GramdecError("--max-attempts goes with --aligned")
     if trace:
@@ -61,32 +81,32 @@ def run(
     else:
         prompt = ranks.from_first(partial(read_prompt, prompt))
 
-    console.status("loading the model…")
-    from gramdec.cli.running import Run
-    from gramdec.decode.prompt import with_system
+    label = model_flags.model or default_alias()
+    setup = Setup(grammar_text(constraint, grammar), prompt, system, options, label)
+    with model_flags.engine() as engine:
+        from gramdec.cli.streaming import Run
 
-    model, tokenizer = model_flags.load()
-    job = Run(model, tokenizer, with_system(prompt, system), grammar, options, as_json)
-    if trace and ranks.is_first():
-        text, label = grammar_text(constraint, grammar), model_flags.model or default_alias()
-        raise typer.Exit(job.traced(trace, Setup(text, prompt, system, options, label)))
-    raise typer.Exit(job.aligned(n, aligned, max_attempts) if aligned else job.plain(n))
+        job = Run(engine, setup, grammar, as_json)
+        if labels and weighing is not None:
+            raise typer.Exit(job.weighed(labels, weighing))
+        if trace and ranks.is_first():
+            raise typer.Exit(job.traced(trace))
+        raise typer.Exit(job.aligned(n, aligned, max_attempts) if aligned else job.plain(n))
 
 
 def grammar_text(flags: ConstraintFlags, grammar: Grammar) -> GrammarText:
     """The constraint as a text that can be stored, edited and compiled again."""
-    source = automaton_of(grammar).source
-    if source is None:
+    automaton = automaton_of(grammar)
+    if (text := text_of(automaton)) is None:
         return GrammarText(json.dumps(flags.choice, ensure_ascii=False, indent=2), format="choices")
     implied = "schema" if flags.schema else None if flags.grammar else "regex"
-    format = flags.format or implied
-    return GrammarText(source.text, source.file, format, flags.start, flags.schema_options)
+    file = automaton.source.file if automaton.source else None
+    return GrammarText(text, file, flags.format or implied, flags.start, flags.schema_options)
 
 
-def _refuse_with_aligned(flags: DecodeFlags) -> None:
-    fixed = ["top_p", "top_k", "min_p", "repetition_penalty", "strategy", "think", "think_budget"]
-    for name in [*fixed, "close"]:
-        if getattr(flags, name) != getattr(DecodeFlags(), name):
+def _refuse_with_aligned(flags: DecodeFlags, confidence: bool) -> None:
+    for name in [*changed_fields(flags), *["confidence"] * confidence]:
+        if name not in ("temp", "seed", "max_tokens", "draft", "raw", "show_schema"):
             flag = "no-close" if name == "close" else name.replace("_", "-")
             raise GramdecError(f"--{flag} cannot be combined with --aligned")
 

@@ -1,8 +1,10 @@
 """Loading a model by alias, hub name or folder, with errors that say what went wrong."""
 
+import io
 import os
 import secrets
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,13 +12,14 @@ from typing import Any
 import mlx.core as mx
 import mlx_lm
 from huggingface_hub import errors as hub
-from huggingface_hub import try_to_load_from_cache
+from huggingface_hub import snapshot_download, try_to_load_from_cache
 from huggingface_hub.utils.tqdm import (
     are_progress_bars_disabled,
     disable_progress_bars,
     enable_progress_bars,
+    tqdm,
 )
-from mlx_lm.utils import sharded_load
+from mlx_lm.utils import DEFAULT_ALLOW_PATTERNS, sharded_load
 
 from gramdec.catalogue import resolve_model
 from gramdec.engine import ranks
@@ -61,6 +64,38 @@ def load_shard(
     return loaded[0], loaded[1]
 
 
+def download(model: str | None, report: Callable[[int, int], None]) -> None:
+    """Fetch a model that is not here yet. `report` is told bytes done and due, in place of bars."""
+    name, bars = resolve_model(model), list[tqdm]()
+    if os.path.isdir(name) or _is_downloaded(name):
+        return
+
+    class Reporting(tqdm):
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options | {"file": io.StringIO(), "name": None})
+            self.disable = True  # It only counts.
+            bars.append(self)
+            self.counts_bytes = options.get("unit") == "B"
+
+        def update(self, n: float | None = 1) -> None:
+            self.n += n or 0
+            if self.counts_bytes and self.total:
+                report(int(max(bar.n for bar in bars)), int(self.total))
+
+    Reporting.set_lock(threading.RLock())  # tqdm's own lock starts a process on a Mac.
+    with _loading(name):
+        snapshot_download(name, allow_patterns=DEFAULT_ALLOW_PATTERNS, tqdm_class=Reporting)
+
+
+def _is_downloaded(name: str) -> bool:
+    config = try_to_load_from_cache(name, "config.json")
+    if not isinstance(config, str):
+        return False
+    snapshot = Path(config).parent
+    has_weights = any(snapshot.glob("*.safetensors"))
+    return has_weights and not any(snapshot.parent.parent.glob("blobs/*.incomplete"))
+
+
 @contextmanager
 def _loading(name: str) -> Iterator[None]:
     try:
@@ -72,14 +107,7 @@ def _loading(name: str) -> Iterator[None]:
 
 @contextmanager
 def _progress_only_for_downloads(name: str) -> Iterator[None]:
-    config = None if os.path.isdir(name) else try_to_load_from_cache(name, "config.json")
-    snapshot = Path(config).parent if isinstance(config, str) else None
-    is_whole = (
-        snapshot
-        and any(snapshot.glob("*.safetensors"))
-        and not any(snapshot.parent.parent.glob("blobs/*.incomplete"))
-    )
-    hides = is_whole and not are_progress_bars_disabled()
+    hides = not os.path.isdir(name) and _is_downloaded(name) and not are_progress_bars_disabled()
     if hides:
         disable_progress_bars()
     try:

@@ -28,7 +28,7 @@ def loaded(model_folder):
 
 @pytest.fixture
 def batch(cli, model_folder, loaded, monkeypatch):
-    monkeypatch.setattr("gramdec.decode.load.load", lambda *_, **__: loaded)
+    monkeypatch.setattr("gramdec.engine.load.load", lambda *_, **__: loaded)
 
     def run(*arguments, **keywords):
         flags = ["-m", model_folder, "--regex", WORDS, "--max-tokens", 4, "--temp", 1]

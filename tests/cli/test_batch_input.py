@@ -3,12 +3,16 @@ import json
 import pytest
 
 from gramdec import GramdecError
-from gramdec.cli.batch_input import read_rows
+from gramdec.cli.batch.read.files import read_file
 
 PROMPTS = ["Café?", "one\u2028line", 'Say "hi"']
 ROWS = [{"prompt": prompt} for prompt in PROMPTS]
 LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
 PLAIN = "\n".join(PROMPTS) + "\n"
+
+
+def read_rows(data, name):
+    return read_file(data, name)["rows"]
 
 
 def prompts(data, name):
@@ -98,7 +102,7 @@ def test_a_bad_row_is_named_and_its_neighbours_are_kept(line, problem):
         (b"[]", "p.json", "p.json holds no prompts"),
         ("ok\ncafé".encode("cp1252"), "p.txt", "p.txt:2:4: this is not UTF-8"),
         (b'[\n {"prompt": "a"},\n {"prompt": "b"},\n]', "p.json", "p.json:4: not JSON"),
-        (b"id,prompt\n1,Hi\n", "p.csv", "tables are not read"),
+        (b"PK\3\4", "p.xlsx", "export it as CSV"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_refused_whole(data, name, message):

@@ -17,7 +17,7 @@ def scripted(monkeypatch, tokenizer):
 
     def use(script):
         monkeypatch.setattr(
-            "gramdec.decode.load.load", lambda *_, **__: (Scripted(script, 1), tokenizer)
+            "gramdec.engine.load.load", lambda *_, **__: (Scripted(script, 1), tokenizer)
         )
         assert len(encode("Hi")) == 1
         return "run", "--raw", "--no-show-schema", "-p", "Hi"

@@ -14,8 +14,9 @@ from gramdec.cli import main
 try:
     main()
 finally:
-    from gramdec.decode import choose, ranks
-    ranks.require_same("the seed", str(choose.fresh_seed()))
+    from gramdec.engine import ranks
+    from gramdec.engine.answer.sampling import fresh_seed
+    ranks.require_same("the seed", str(fresh_seed()))
 """
 
 

@@ -1,22 +1,17 @@
-"""Reading a file of prompts: JSON Lines, a JSON array, or one prompt a line."""
+"""Rows from JSON Lines, a JSON array, or one prompt a line."""
 
 import difflib
 import json
 import re
-from dataclasses import fields
 from functools import lru_cache
-from pathlib import PurePath
-from typing import Any, NotRequired, TypedDict
+from typing import Any
 
-from gramdec.decode.options import Options
+from gramdec.cli.batch.rows import CONSTRAINT_KEYS, KEYS, Row
+from gramdec.engine.options import Options
 from gramdec.errors import GramdecError
-from gramdec.text import NOT_UNICODE, decoded, line_and_column
-
-CONSTRAINT_KEYS = ("grammar", "schema", "regex", "choices")
-KEYS = ("id", "prompt", "system", "messages", *CONSTRAINT_KEYS, "seed", "max_tokens")
 
 # Someone who writes these expects an effect, so they are not passed through as data.
-_LOOK_LIKE_OPTIONS = {field.name for field in fields(Options)} - set(KEYS) | {
+_LOOK_LIKE_OPTIONS = set(Options.__annotations__) - {*KEYS, "source", "confidence"} | {
     "guided_json",
     "json_schema",
     "max_completion_tokens",
@@ -25,10 +20,8 @@ _LOOK_LIKE_OPTIONS = {field.name for field in fields(Options)} - set(KEYS) | {
     "stop",
     "system_prompt",
     "temperature",
-    "tools",
 }
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xls", ".xlsx", ".parquet")
 _NAMES_A_PROMPT = re.compile(r"""^[ \t[]*+\{.*["'](?:prompt|messages)["'] ?:""", re.MULTILINE)
 _OPENS_JSON = re.compile(r"""\s*+(?:(?:\[\s*)?\{|\[[ \t]*\n)\s*["']""")
 # An array, or an object spread over lines: after a mistake in it, rows cannot be told apart.
@@ -38,38 +31,24 @@ _REMARK = re.compile(r"^[ \t]*+(?:#|//|```).*", re.MULTILINE)
 _NOT_BLANK = re.compile(r"\S")
 
 
-class Row(TypedDict):
-    """`place` is for messages. A row that cannot be read has a `problem`, and its text as `raw`."""
-
-    place: str
-    fields: dict[str, Any]
-    problem: NotRequired[str]
-    raw: NotRequired[str]
+def is_json(text: str, suffix: str) -> bool:
+    looks_so = _OPENS_JSON.match(text) or _NAMES_A_PROMPT.search(text)
+    return suffix in _JSON_SUFFIXES or bool(looks_so) or _is_one_array(text)
 
 
-def read_rows(data: bytes, name: str) -> list[Row]:
-    suffix = PurePath(name).suffix.lower()
-    if suffix in _TABLE_SUFFIXES:
-        raise GramdecError(f"{name}: tables are not read; give JSON Lines, or one prompt a line")
-    text = _decoded(data, name)
-    is_json = suffix in _JSON_SUFFIXES or _OPENS_JSON.match(text) or _NAMES_A_PROMPT.search(text)
-    if is_json or _is_one_array(text):
-        rows = _json_rows(_REMARK.sub("", text), name)
-    else:
-        rows = [Row(place=place, fields={"prompt": line.strip()}) for place, line in _lines(text)]
-    if not rows:
-        raise GramdecError(f"{name} holds no prompts")
-    return rows
+def plain_rows(text: str) -> list[Row]:
+    return [Row(place=place, fields={"prompt": line.strip()}) for place, line in _lines(text)]
 
 
-def _decoded(data: bytes, name: str) -> str:
-    text, is_whole = decoded(data)
-    bad = text.find("\0") if is_whole else len(text)
-    if bad >= 0:
-        line, column = line_and_column(text, bad)
-        raise GramdecError(f"{name}:{line}:{column}: {NOT_UNICODE}")
-    # Joined files keep each one's byte order mark, and DOS tools end a file with Ctrl-Z.
-    return re.sub("(?m)^\ufeff+", "", text).removesuffix("\x1a")
+def json_rows(text: str, name: str) -> list[Row]:
+    """A row that cannot be read has `raw`. Whether a row makes sense is for `check_row` to say."""
+    return _json_rows(_REMARK.sub("", text), name)
+
+
+def check_row(row: Row) -> Row:
+    if "problem" not in row and (mistake := _problem(row["fields"])):
+        row["problem"] = mistake
+    return row
 
 
 def _lines(text: str) -> list[tuple[str, str]]:
@@ -159,8 +138,6 @@ def _row(place: str, value: Any) -> Row:
     row = Row(place=place, fields=given)
     if repeated := getattr(value, "repeated", None):
         row["problem"] = f"the key '{repeated}' is given twice"
-    elif mistake := _problem(given):
-        row["problem"] = mistake
     return row
 
 

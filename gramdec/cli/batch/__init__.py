@@ -1,0 +1,1 @@
+"""`gramdec batch`: rows are read, answered, and written in their order."""

@@ -1,0 +1,1 @@
+"""From answers to an output that can be resumed."""
