@@ -10,7 +10,7 @@ from importlib import resources
 from pathlib import Path
 
 from gramdec.errors import GramdecError
-from gramdec.pda.automaton import suggestion
+from gramdec.text import suggestion
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 

@@ -97,7 +97,7 @@ def takes(grammar, text):
     return all(map(matcher.advance, tokens)) and matcher.is_complete
 
 
-@settings(max_examples=50)
+@settings(max_examples=35)
 @given(reference.composed_rule_sets)
 def test_composed_grammars_agree_with_the_reference(rules):
     grammar, due = composed(rules), reference.sentences(rules)

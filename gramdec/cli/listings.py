@@ -8,7 +8,7 @@ from gramdec.bundled import bundled_grammars, find_bundled
 from gramdec.catalogue import catalogue, default_alias
 from gramdec.cli import console
 from gramdec.errors import GramdecError
-from gramdec.pda.automaton import suggestion
+from gramdec.text import suggestion
 
 
 def grammars(

@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import Annotated, Any, Literal, TypedDict, cast, get_args
 
 from gramdec.errors import GramdecError
-from gramdec.pda.automaton import suggestion
+from gramdec.text import suggestion
 
 Strategy = Literal["check-first", "mask-first", "observe"]
 # From an option's name and value to the value to use.

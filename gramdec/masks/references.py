@@ -6,9 +6,9 @@ from gramdec.errors import GrammarError
 from gramdec.fuel import burn
 from gramdec.masks.tables import Flags, Pieces
 from gramdec.masks.vocabulary import Vocabulary, tables_of
-from gramdec.pda.automaton import suggestion
 from gramdec.pda.compose.labels import Labels
 from gramdec.syntax.tree import Token
+from gramdec.text import suggestion
 
 
 class References:

@@ -1,6 +1,5 @@
 """A compiled grammar, and the checks that a set of named rules passes on the way to one."""
 
-import difflib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -9,12 +8,14 @@ from typing import Any
 from gramdec import limits
 from gramdec.cache import Cache
 from gramdec.errors import GrammarError, LimitError
+from gramdec.pda.compose.algebra import without_algebra
 from gramdec.pda.compose.lowering import Lowering, Parts
 from gramdec.pda.rule import Rule
 from gramdec.pda.trees import analysis
 from gramdec.pda.trees.link import link
 from gramdec.syntax.source import Source
 from gramdec.syntax.tree import Definition, Embed, Expr, RuleSet, references
+from gramdec.text import suggestion
 
 MOST_WARNINGS = 20
 
@@ -51,7 +52,8 @@ def compile_tree(body: Expr, rules: Mapping[str, Expr] | None = None) -> Automat
     cache = Cache()
     lowering = Lowering(cache)
     trees = {**(rules or {}), "": body}
-    linked = link({name: lowering.lower(expr) for name, expr in trees.items()}, cache)
+    plain = without_algebra(trees, lambda error, _: error)
+    linked = link({name: lowering.lower(expr) for name, expr in plain.items()}, cache)
     if "" not in linked:
         raise GrammarError("the grammar has no sentence")
     return Automaton(
@@ -89,7 +91,11 @@ def compile_rules(
     used = set(analysis.reachable(graph, start))
     cache = Cache()
     lowering = Lowering(cache)
-    linked = link({name: lowering.lower(rules[name].body) for name in rules if name in used}, cache)
+    plain = without_algebra(
+        {name: rule.body for name, rule in rules.items() if name in used},
+        lambda error, name: source.error(error.message, rules[name].start, type(error)),
+    )
+    linked = link({name: lowering.lower(expr) for name, expr in plain.items()}, cache)
     endless = [name for name in rules if name in used and name not in linked]
     if start in endless:
         raise source.error(no_sentence(endless), rules[start].start)
@@ -135,12 +141,6 @@ def not_in_grammar(name: str, known: Iterable[str], source: Source) -> GrammarEr
     """A misspelt name in `rules=` would otherwise leave the rule that it meant in force."""
     message = f"rules= names '{name}', which the grammar neither defines nor uses"
     return GrammarError(message + suggestion(name, known), file=source.file)
-
-
-def suggestion(name: str, known: Iterable[str]) -> str:
-    by_lower = {other.lower(): other for other in known}
-    nearest = difflib.get_close_matches(name.lower(), by_lower, n=1)
-    return f"; did you mean '{by_lower[nearest[0]]}'?" if nearest else ""
 
 
 def no_sentence(endless: Collection[str]) -> str:

@@ -38,7 +38,7 @@ class ExcludingRule(Rule[Key]):
             for byte, rests in _by_first_byte(excluded).items()
             if (target := moves.edges.get(byte))
         }
-        return Moves(_ChangedEdges(moves.edges, changes), (), moves.final and b"" not in excluded)
+        return Moves(ChangedEdges(moves.edges, changes), (), moves.final and b"" not in excluded)
 
     def distance(self, key: Key) -> int:
         level, length, best = [key], 0, None
@@ -62,7 +62,7 @@ class ExcludingRule(Rule[Key]):
         return Likeness(base, without=[_doomed_prefix(base, text, excluded) for text in excluded])
 
 
-class _ChangedEdges(Mapping[int, State]):
+class ChangedEdges(Mapping[int, State]):
     """A wide state's edges with a few redirected or (None) removed, and the rest not copied."""
 
     __slots__ = ("_changes", "_edges", "_keys")

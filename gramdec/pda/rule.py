@@ -70,7 +70,7 @@ class State:
     def expand(self) -> Moves:
         rule = self.rule
         self.moves = moves = rule.expand(self.key)
-        rule.cache.charge(rule, 400 + 40 * len(moves.edges) + 70 * len(moves.calls))
+        rule.cache.charge(rule, 200 + getsizeof(moves.edges) + 70 * len(moves.calls))
         return moves
 
     @property

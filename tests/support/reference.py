@@ -18,11 +18,11 @@ TEXTS_WITH_TOKENS = [
 ]
 
 _BOUNDS = [(0, 1), (0, None), (1, None), (2, 2), (1, 3), (0, 7), (2, None), (3, 3)]
-_atoms = st.one_of(
+_characters = st.one_of(
     st.tuples(st.just("text"), st.text(ALPHABET, max_size=2)),
     st.tuples(st.just("class"), st.sampled_from(["ab", "bé"])),
-    st.tuples(st.just("rule"), st.sampled_from(NAMES)),
 )
+_atoms = _characters | st.tuples(st.just("rule"), st.sampled_from(NAMES))
 
 
 def _expressions(atoms):
@@ -41,6 +41,14 @@ def _rule_sets(atoms):
 
 
 rule_sets = _rule_sets(_atoms)
+_regular = st.recursive(
+    _expressions(_characters),
+    lambda inner: st.one_of(
+        st.tuples(st.just("both"), st.lists(inner, min_size=2, max_size=2)),
+        st.tuples(st.just("not"), inner),
+    ),
+    max_leaves=3,
+)
 _markers = st.text(ALPHABET + TOKEN, max_size=3)
 _composing_atoms = st.one_of(
     st.just(("text", TOKEN)),
@@ -50,6 +58,7 @@ _composing_atoms = st.one_of(
         st.lists(_markers.filter(bool), max_size=2),
     ),
     st.tuples(st.just("substring"), st.lists(st.text(ALPHABET, max_size=2), max_size=4)),
+    _regular,
 )
 composed_rule_sets = _rule_sets(
     _atoms | _composing_atoms | st.tuples(st.just("embed"), _rule_sets(_atoms | _composing_atoms))
@@ -79,6 +88,10 @@ def automaton(rules):
                 return tree.Substring(tuple(chunks))
             case "embed", inner:
                 return tree.Embed(automaton(inner))
+            case "both", parts:
+                return tree.intersection(map(build, parts))
+            case "not", body:
+                return tree.complement(build(body))
         return (tree.concat if expr[0] == "all" else tree.choice)(map(build, expr[1]))
 
     return compile_tree(tree.Ref("root"), {name: build(body) for name, body in rules.items()})
@@ -130,6 +143,10 @@ def sentences(rules, longest=4):
                 return join({"".join(chunks[a:b]) for a in ends for b in ends}, {""})
             case "embed", inner:
                 return sentences(inner, longest)
+            case "both", parts:
+                return set.intersection(*map(texts, parts))
+            case "not", body:
+                return set(TEXTS) - texts(body)
             case "any", parts:
                 return set().union(*map(texts, parts))
             case "all", parts:

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from gramdec.pda.trees.analysis import *  # noqa: F403

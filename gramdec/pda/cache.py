@@ -1,5 +1,0 @@
-"""Moved to `gramdec.cache`."""
-
-from gramdec.cache import SHARED, Cache
-
-__all__ = ["SHARED", "Cache"]

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from gramdec.pda.texts.completion import *  # noqa: F403

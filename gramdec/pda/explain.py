@@ -1,3 +1,0 @@
-"""Moved."""
-
-from gramdec.pda.texts.explain import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from gramdec.pda.trees.expression import *  # noqa: F403

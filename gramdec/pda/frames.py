@@ -1,3 +1,0 @@
-"""Moved."""
-
-from gramdec.pda.parse.frames import *  # noqa: F403

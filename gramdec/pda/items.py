@@ -1,3 +1,0 @@
-"""Moved."""
-
-from gramdec.pda.trees.items import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from gramdec.pda.trees.link import *  # noqa: F403

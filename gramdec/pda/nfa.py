@@ -1,3 +1,0 @@
-"""Moved."""
-
-from gramdec.pda.trees.nfa import *  # noqa: F403

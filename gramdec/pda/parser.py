@@ -1,3 +1,0 @@
-"""Moved."""
-
-from gramdec.pda.parse.parser import *  # noqa: F403

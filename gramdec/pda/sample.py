@@ -1,3 +1,0 @@
-"""Moved."""
-
-from gramdec.pda.texts.sample import *  # noqa: F403
