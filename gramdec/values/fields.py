@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from gramdec.pda.automaton import Automaton
 from gramdec.pda.parse.parser import Parser
+from gramdec.pda.texts.explain import judge
 from gramdec.schema.quotes.binding import QuotingAutomaton
 from gramdec.schema.quotes.rule import QUOTE_RULE
 from gramdec.values.bare import Bare
@@ -43,7 +44,8 @@ def fields_of(
     written = [Written(*token) for token in tokens]
     is_scored = any(token.logprob is not None for token in written)
     if automaton and isinstance(automaton.parse_value, Bare):
-        return {"": _field(text, written, is_scored)}
+        is_whole = judge(Parser(automaton), text).status == "complete"
+        return {"": _field(text, written, is_scored)} if is_whole else {}
 
     ends = list(accumulate(token.size for token in written))
     offsets = [0, *accumulate(len(character.encode(errors="replace")) for character in text)]

@@ -5,6 +5,8 @@ from __future__ import annotations
 import threading
 from typing import Any, NamedTuple
 
+from gramdec.pda.automaton import Automaton
+from gramdec.values.bare import Bare
 from gramdec.values.json_reader import JsonReader
 
 
@@ -24,7 +26,8 @@ class Partial(NamedTuple):
 class PartialReader:
     """One for each answer. Values asked for in order read each piece of text once."""
 
-    def __init__(self) -> None:
+    def __init__(self, constraint: Automaton | None = None) -> None:
+        self._is_bare = bool(constraint and isinstance(constraint.parse_value, Bare))
         self._pieces: list[str] = []
         self._json = JsonReader()
         self._read = 0
@@ -36,6 +39,8 @@ class PartialReader:
         return Partial(self, len(self._pieces), is_last)
 
     def value_at(self, pieces: int, is_last: bool) -> Any:
+        if self._is_bare:
+            return "".join(self._pieces[:pieces])
         with self._lock:
             if pieces < self._read:
                 self._json, self._read = JsonReader(), 0
