@@ -15,7 +15,7 @@ ROOT = Path(__file__).parent.parent
 # Each of these imports only from those before it, and from the plain modules at the top.
 LAYERS = [
     *("syntax", "regular", "pda", "schema", "masks", "values", "grammar", "doctor", "chat"),
-    *("decode", "engine", "serve", "cli", "tui"),
+    *("engine", "serve", "cli", "tui"),
 ]
 
 
