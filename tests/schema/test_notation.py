@@ -7,6 +7,7 @@ import pytest
 from gramdec import Grammar, Vocabulary
 from gramdec.schema.compile import compile_schema
 from gramdec.schema.notation import Arguments, Notation, Quotes
+from gramdec.schema.quotes.binding import with_source
 from gramdec.schema_options import SchemaOptions
 from gramdec.syntax.tree import EMPTY, Literal
 from tests.support.tokens import allowed_tokens, legal_tokens
@@ -79,6 +80,24 @@ def test_verdicts_and_samples(notation, valid, invalid):
     grammar = grammar_of(notation)
     assert list(filter(grammar.accepts, valid + invalid)) == valid
     assert all(grammar.accepts(grammar.sample(seed)) for seed in range(10))
+
+
+def test_a_listed_string_that_holds_its_own_closing_is_left_out():
+    grammar = grammar_of(TAGS, {"properties": {"e": {"enum": ["a</p>b", "c"]}}})
+    assert grammar.accepts("<p=e>c</p></f>") and grammar.check("<p=e>a").offset == len("<p=e>")
+
+
+@pytest.mark.parametrize(
+    ("notation", "call"),
+    [(TAGS, "<p=q>{}</p></f>"), (PYTHON, "(q='{}')"), (FENCED, "{{q:<|>{}<|>}}")],
+)
+def test_quotes_come_from_the_source(notation, call):
+    schema = {"properties": {"q": {"type": "string", "x-quote": True}}, "required": ["q"]}
+    automaton = compile_schema(schema, SchemaOptions(), notation)
+    grammar = Grammar(with_source(automaton, 'He said "no"\ntwice.'))
+    texts = [call.format(text) for text in ('said "no"\ntwice', "He", "sai", "yes", "")]
+    assert list(filter(grammar.accepts, texts)) == texts[:2]
+    assert all(grammar.accepts(grammar.sample(seed)) for seed in range(5))
 
 
 def test_undeclared_and_no_arguments():

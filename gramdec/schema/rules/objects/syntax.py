@@ -61,7 +61,7 @@ class ObjectSyntax:
             if not bare or lengths.within(bare.language, bare.least, bare.most) is None:
                 return None
             spec = bare
-        return notated_contents(self.quotes, spec, True)
+        return notated_contents(self.quotes, string_contents(spec, True))
 
 
 @lru_cache(maxsize=64)

@@ -1,7 +1,9 @@
 """The rules for a term's strings, numbers and constants."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
+from itertools import product
 from typing import Any
 
 from gramdec.cache import Cache
@@ -9,7 +11,7 @@ from gramdec.errors import UnsupportedError
 from gramdec.pda.rule import Rule, State
 from gramdec.pda.trees.expression import lexical_rule
 from gramdec.regular import lengths
-from gramdec.regular.languages import Words
+from gramdec.regular.languages import Words, words
 from gramdec.schema.notation import Notation, Quotes
 from gramdec.schema.quotes.quotable import Quotable
 from gramdec.schema.quotes.rule import quote_rule
@@ -17,7 +19,7 @@ from gramdec.schema.rules.context import Scalar
 from gramdec.schema.rules.objects.syntax import ObjectSyntax
 from gramdec.schema.rules.scalars import numbers, spelling
 from gramdec.schema.rules.scalars.literals import LiteralsRule
-from gramdec.schema.rules.scalars.notated import NotatedString, notated_string
+from gramdec.schema.rules.scalars.notated import NotatedString, notated_string, notated_text
 from gramdec.schema.rules.scalars.strings import QUOTE, StringRule, string_rule
 from gramdec.schema.shapes import NumberSpec, Shape, StringSpec, Term
 from gramdec.syntax import tree
@@ -48,12 +50,10 @@ class Scalars:
                     listed += numbers.spellings(number, spec.is_integer, is_canonical)
                 rules += [] if spec.listed else [numbers.number_rule(spec, is_canonical)]
             elif isinstance(spec, StringSpec) and self._notation is None:
-                if spec.is_quote is not None:
-                    rules.append(quote_rule(spec, self._source, self._cache))
-                elif isinstance(spec.language, Words):
+                if isinstance(spec.language, Words) and spec.is_quote is None:
                     listed += map(spelling.canonical, spec.language.parts)
-                elif _has_string(spec):
-                    rules.append(string_rule(spec, is_canonical))
+                else:
+                    rules.append(self._string(spec, is_canonical))
         if self._notation:
             rules += self.notated_strings(term, self._notation.strings, is_canonical)
         if texts := [text for text in listed if text]:
@@ -65,11 +65,24 @@ class Scalars:
     def notated_strings(
         self, term: Term, ways: tuple[Quotes, ...], is_canonical: bool = False
     ) -> list[Rule[Any]]:
-        specs = [s for s in self._shape(term).get("string", ()) if isinstance(s, StringSpec)]
-        for spec in specs:
-            _check_notated(spec)
-        possible = filter(_has_string, specs)
-        return [notated_string(way, spec, is_canonical) for spec in possible for way in ways]
+        rules: list[Rule[Any]] = []
+        for spec, way in product(self._shape(term).get("string", ()), ways):
+            assert isinstance(spec, StringSpec)
+            if isinstance(spec.language, Words):  # Raw text cannot hold its own closing.
+                kept = [word for word in spec.language.parts if notated_text(way, word)]
+                spec = replace(spec, language=words(kept))
+            if in_json := self._string(spec, is_canonical or not way.is_escaped):
+                rules.append(notated_string(way, in_json))
+        return rules
+
+    def _string(self, spec: StringSpec, is_canonical: bool) -> Rule[Any] | None:
+        if spec.refusal:
+            raise spec.refusal
+        if spec.is_quote is not None:
+            return quote_rule(spec, self._source, self._cache)
+        if lengths.within(spec.language, spec.least, spec.most) is None:
+            return None
+        return string_rule(spec, is_canonical)
 
     def canonical(self, term: Term) -> list[Scalar]:
         """In the spelling where equal values have equal text."""
@@ -80,23 +93,14 @@ class Scalars:
 
     def key_contents(self, spec: StringSpec, syntax: ObjectSyntax) -> State | None:
         """The state after a key's opening, if there is such a key."""
-        if self._notation:
-            _check_notated(spec)
         if spec.is_quote is None:
             return syntax.key_contents(spec)
+        if self._notation:
+            raise UnsupportedError(
+                "'x-quote' on keys cannot be enforced in another syntax than JSON"
+            )
         rule = quote_rule(spec, self._source, self._cache)
         return rule.start.expand().edges[QUOTE] if rule else None
-
-
-def _has_string(spec: StringSpec) -> bool:
-    return lengths.within(spec.language, spec.least, spec.most) is not None
-
-
-def _check_notated(spec: StringSpec) -> None:
-    if spec.refusal:
-        raise spec.refusal
-    if spec.is_quote is not None:
-        raise UnsupportedError("'x-quote' cannot be enforced in another syntax than JSON")
 
 
 def _closing(rule: Rule[Any]) -> bytes | None:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from typing import Any
 
-from gramdec.cache import SHARED
+from gramdec.cache import SHARED, Cache
 from gramdec.pda.rule import Likeness, Moves, Rule, State
 from gramdec.schema.notation import Quotes
 from gramdec.schema.rules.scalars import spelling
-from gramdec.schema.rules.scalars.strings import QUOTE, string_contents
-from gramdec.schema.shapes import StringSpec
+from gramdec.schema.rules.scalars.strings import QUOTE
 
 _BACKSLASH, _APOSTROPHE = b"\\'"
 _ESCAPES = {
@@ -46,8 +46,8 @@ def _likeness(inner: State, horizon: int) -> Likeness | None:
 class _RawContents(Rule[RawKey]):
     lexical = True
 
-    def __init__(self, closings: tuple[bytes, ...]) -> None:
-        super().__init__(None, SHARED, "string")
+    def __init__(self, closings: tuple[bytes, ...], cache: Cache, name: str | None) -> None:
+        super().__init__(None, cache, name)
         self._closings = closings
 
     def reading(self, inner: State) -> State:
@@ -98,8 +98,8 @@ class _RawContents(Rule[RawKey]):
 class _EscapedContents(Rule[EscapedKey]):
     lexical = True
 
-    def __init__(self, closing: int) -> None:
-        super().__init__(None, SHARED, "string")
+    def __init__(self, closing: int, cache: Cache, name: str | None) -> None:
+        super().__init__(None, cache, name)
         self._closing = closing
 
     def reading(self, inner: State) -> State:
@@ -137,15 +137,20 @@ class _EscapedContents(Rule[EscapedKey]):
         return likeness and likeness._replace(twin=self.reading(likeness.twin))
 
 
-@lru_cache(maxsize=64)
-def _contents(closings: tuple[bytes, ...], is_escaped: bool) -> _RawContents | _EscapedContents:
-    return _EscapedContents(closings[0][0]) if is_escaped else _RawContents(closings)
+def _contents(quotes: Quotes, cache: Cache, name: str | None) -> _RawContents | _EscapedContents:
+    if quotes.is_escaped:
+        return _EscapedContents(quotes.closings[0][0], cache, name)
+    return _RawContents(quotes.closings, cache, name)
 
 
-def notated_contents(quotes: Quotes, spec: StringSpec, is_canonical: bool) -> State:
-    """The state after the opening. The spec must have a string."""
-    inner = string_contents(spec, is_canonical or not quotes.is_escaped)
-    return _contents(quotes.closings, quotes.is_escaped).reading(inner)
+_shared_contents = lru_cache(maxsize=64)(_contents)
+
+
+def notated_contents(quotes: Quotes, inner: State) -> State:
+    """The state after the opening, given that of a JSON string after its own."""
+    rule = inner.rule
+    contents = _shared_contents if rule.cache is SHARED else _contents
+    return contents(quotes, rule.cache, rule.name).reading(inner)
 
 
 def notated_text(quotes: Quotes, text: str) -> bytes | None:
@@ -155,7 +160,8 @@ def notated_text(quotes: Quotes, text: str) -> bytes | None:
         return None
     if not quotes.is_escaped:
         raw = text.encode() + closing
-        return raw if raw.find(closing) == len(raw) - len(closing) else None
+        ends_early = any(one in raw[:-1] for one in quotes.closings)
+        return None if ends_early else raw
     if closing == b'"':
         return spelled[1:]
     return spelled[1:-1].replace(b'\\"', b'"').replace(closing, b"\\" + closing) + closing
@@ -167,14 +173,14 @@ class NotatedString(Rule[int]):
     lexical = True
     nullable = False
 
-    def __init__(self, quotes: Quotes, spec: StringSpec, is_canonical: bool) -> None:
-        super().__init__(0, SHARED, "string")
-        self._quotes, self._spec, self._is_canonical = quotes, spec, is_canonical
+    def __init__(self, quotes: Quotes, in_json: Rule[Any]) -> None:
+        super().__init__(0, in_json.cache, in_json.name)
+        self._quotes, self._in_json = quotes, in_json
         self.closing = quotes.closings[0][-1:]
 
     @property
     def _inside(self) -> State:
-        return notated_contents(self._quotes, self._spec, self._is_canonical)
+        return notated_contents(self._quotes, _edges(self._in_json.start)[QUOTE])
 
     def expand(self, key: int) -> Moves:
         opening, inside = self._quotes.opening, self._inside
@@ -189,4 +195,9 @@ class NotatedString(Rule[int]):
         return None if self._quotes.opening else Likeness(self._inside)
 
 
-notated_string = lru_cache(maxsize=4096)(NotatedString)
+_shared_string = lru_cache(maxsize=4096)(NotatedString)
+
+
+def notated_string(quotes: Quotes, in_json: Rule[Any]) -> NotatedString:
+    """Raw text needs the JSON rule to be in the canonical spelling."""
+    return (_shared_string if in_json.cache is SHARED else NotatedString)(quotes, in_json)

@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import re
+import string
 from collections import defaultdict
 from functools import lru_cache
 
 from gramdec.cache import SHARED
+from gramdec.fuel import burn
 from gramdec.pda import utf8
 from gramdec.pda.rule import Likeness, Moves, Rule, State
 from gramdec.pda.utf8 import Decoder
 from gramdec.regular import lengths
 from gramdec.regular.alphabet import CharClass
 from gramdec.regular.counters import WORTH_RELAXING
-from gramdec.regular.languages import ALL, Language
+from gramdec.regular.languages import ALL, NONE, Language
 from gramdec.schema.rules.scalars import spelling
 from gramdec.schema.shapes import StringSpec
 
 QUOTE = ord('"')
 _UNESCAPED_RUN = re.compile(rb'[^"\\\x00-\x1f]{1,1024}')
 _LONGEST_SURVEY = 500
+# Strings that must be this long are padded at once, with characters that need no escape.
+_LONG_PADDING = 200
+_FILLERS = string.ascii_letters + string.digits + " " + re.sub(r'["\\]', "", string.punctuation)
 
 # What is left of the string: its language, and the fewest and most characters.
 Rest = tuple[Language, int, int | None]
@@ -46,7 +51,7 @@ class _Contents(Rule[Key]):
             language, least, most = key
             if language.final and not least:
                 edges[QUOTE] = self.state(None)
-            bounds = max(least - 1, 0), None if most is None else most - 1
+            bounds = _bounds_after(least, most, 1)
             ways = [
                 (spelling.character(chars.ranges, self._is_canonical), (rest, *bounds))
                 for chars, rest in language.branches
@@ -74,13 +79,35 @@ class _Contents(Rule[Key]):
         return 1 + _shortest_spelling(language) + padding * narrowest
 
     def skim(self, key: Key, data: bytes, start: int) -> tuple[State, int] | None:
-        if not isinstance(key, tuple) or key[0] is not ALL or key[1:] == (0, None):
+        if not isinstance(key, tuple) or key[1:] == (0, None):
             return None
-        _, least, most = key
+        language, least, most = key
         run = _UNESCAPED_RUN.match(data, start)
         text = _valid_start(run[0])[:most] if run else ""
-        rest = ALL, max(least - len(text), 0), None if most is None else most - len(text)
-        return (self.state(rest), start + len(text.encode())) if text else None
+        for character in text if language is not ALL else ():
+            language = next((rest for on, rest in language.branches if character in on), NONE)
+        rest = language, *_bounds_after(least, most, len(text))
+        if not text or lengths.fitting(*rest) is None:
+            return None
+        return self.state(rest), start + len(text.encode())
+
+    def padding(self, key: Key) -> bytes:
+        if not isinstance(key, tuple) or key[1] < _LONG_PADDING:
+            return b""
+        language, least, most = key
+        if (length := lengths.fitting(*key)) is None:
+            return b""
+        text = bytearray()
+        while len(text) < least:
+            ways = [(byte, rest) for on, rest in language.branches if (byte := _filler_in(on))]
+            bounds, left = _bounds_after(least, most, len(text) + 1), length - len(text) - 1
+            way = next((way for way in ways if lengths.fitting(way[1], *bounds) == left), None)
+            if way is None:
+                break
+            text.append(way[0])
+            language = way[1]
+        burn(3 * len(text))
+        return bytes(text)
 
     def likeness(self, key: Key, horizon: int) -> Likeness | None:
         if not isinstance(key, tuple):
@@ -99,6 +126,15 @@ class _Contents(Rule[Key]):
             return None
         depth = most - slack
         return Likeness(self.state((language, least, None)), depth if depth < horizon else None)
+
+
+def _bounds_after(least: int, most: int | None, count: int) -> tuple[int, int | None]:
+    return max(least - count, 0), None if most is None else most - count
+
+
+@lru_cache(maxsize=1024)
+def _filler_in(chars: CharClass) -> int | None:
+    return next((ord(character) for character in _FILLERS if character in chars), None)
 
 
 def _valid_start(data: bytes) -> str:
