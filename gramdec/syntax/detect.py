@@ -111,17 +111,21 @@ def _ebnf_or_abnf(source: Source, named: str | None) -> str:
     if ebnf_mistakes or abnf_mistakes:
         return "abnf" if abnf_mistakes < ebnf_mistakes else "ebnf"
     heads = {str(token) for token in tokens if token.type == "HEAD"}
+    core = next((t for t in tokens if t in CORE_RULES and str(t) not in heads), None)
     for token in tokens:
         if token.type == "TIMES":
             meanings = {"ebnf": "exactly that many", "abnf": "at least that many"}
         elif token == "*" and text[start_of(token) - 1].isspace():
             meanings = {"ebnf": "any number of what precedes", "abnf": "of what follows"}
-        elif token in CORE_RULES and str(token) not in heads:
-            meanings = {"ebnf": "undefined", "abnf": "a core rule"}
         else:
             continue
+        if core:  # Two signs of ABNF, of which one would be an error in EBNF.
+            return "abnf"
         raise _two_readings(source, token, start_of(token), **meanings)
-    return "ebnf"
+    if core and any(t.type == "STRING" and t.lower() != t.upper() for t in tokens):
+        meanings = {"ebnf": "undefined", "abnf": "a core rule, beside strings that ignore case,"}
+        raise _two_readings(source, core, start_of(core), **meanings)
+    return "abnf" if core else "ebnf"
 
 
 def _two_readings(source: Source, what: str, offset: int, **meanings: str) -> GrammarError:

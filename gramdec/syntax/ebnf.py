@@ -53,6 +53,7 @@ class EbnfReader(Reader):
             | "{" choice "}" -> repetition
         """,
         example='name = "text" other .',
+        unsupported={"?": "a special sequence, ? ... ?,"},
     )
 
     def _bytes(self, token: Token) -> bytes:

@@ -52,6 +52,11 @@ def _expand(name: str, listed: list[Any], named: dict[str, Any]) -> Expr:
             return _regex(pattern)
         case "TagDispatch" | "TokenTagDispatch", _:
             excludes = named.pop("excludes", ())
+            # Older releases print these two, whose defaults change nothing.
+            if not _flag(named, "stop_eos", default=True) or named.pop("stop_str", ()) != ():
+                raise UnsupportedError(
+                    "stop_eos=false and stop_str are not supported; use excludes"
+                )
             if not (isinstance(excludes, tuple) and all(map(_is_dispatch, listed))):
                 raise _WrongArguments
             dispatch = _on_text if name == "TagDispatch" else _on_tokens

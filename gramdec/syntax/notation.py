@@ -12,7 +12,7 @@ from typing import Any
 from lark import Lark, Token, Tree, UnexpectedToken
 
 from gramdec import limits
-from gramdec.errors import GrammarError, LimitError
+from gramdec.errors import GrammarError, LimitError, UnsupportedError
 from gramdec.syntax.source import Source
 
 # A tree from a notation's parser, whose children are trees or tokens as its kind decides.
@@ -57,8 +57,16 @@ class Notation:
 
     space = r"\s+"
 
-    def __init__(self, patterns: dict[str, str], syntax: str, example: str) -> None:
+    def __init__(
+        self,
+        patterns: dict[str, str],
+        syntax: str,
+        example: str,
+        unsupported: dict[str, str] | None = None,
+    ) -> None:
+        """`unsupported` names what a token would begin where this dialect has no use for it."""
         self.example = example
+        self._unsupported = unsupported or {}
         self._patterns = {"SPACE": self.space, **patterns, "STRAY": "."}
         self._syntax = syntax
 
@@ -119,6 +127,9 @@ class Notation:
         return found.lastgroup or "", found.end()
 
     def _unexpected(self, token: Token, source: Source) -> GrammarError:
+        if feature := self._unsupported.get(str(token)):
+            message = f"{feature} is not supported; a rule reads {self.example}"
+            return source.error(message, start_of(token), UnsupportedError)
         if token.type == "UNCLOSED":
             opener = "{" if token[0] == "%" else token[0]
             message = f"this {'comment' if token[:2] in ('/*', '(*') else opener} is never closed"

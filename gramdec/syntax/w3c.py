@@ -27,7 +27,7 @@ class W3cReader(Reader):
     notation = Notation(
         {
             # A production's number and its constraints say nothing about the text either.
-            "COMMENT": rf"/\*.*?\*/|\[[ \t]*+(?i:wfc|vc):[^\[\]]*+\]"
+            "COMMENT": rf"/\*.*?\*/|//[^\n]*|\[[ \t]*+(?i:wfc|vc):[^\[\]]*+\]"
             rf"|{PRODUCTION_NUMBER}(?=[ \t]*+{_NAME}\s*+::=)",
             "NAME": _NAME,
             "DEFINE": "::=",
@@ -51,6 +51,7 @@ class W3cReader(Reader):
             | "(" choice ")"
         """,
         example="name ::= 'text' #x20 other",
+        unsupported={"<": "BNF's <name>", "{": "ISO's repetition in braces"},
     )
 
     def would_be_escapes(self) -> Iterator[tuple[str, int]]:

@@ -167,3 +167,23 @@ def test_stack_and_spans_use_the_users_names():
         "list": '?list{x}: "[" (x ",")* ["]"]',
         "WORD": "%import common.WORD",
     }
+
+
+@pytest.mark.parametrize(
+    ("statement", "accepted", "rejected"),
+    [
+        ("json.value -> part", '[1, "a"]', " 1"),
+        ("json -> part", " 1", "a"),
+        ("yes_no.start -> part", "no", "maybe"),
+        ("sql.select -> part", "SELECT a FROM b", "SELECT 1;"),
+        ("python.start -> part", "if a:\n  b\n", "if a:\nb\n"),
+    ],
+)
+def test_a_bundled_grammar_is_imported_with_its_own_lexing(statement, accepted, rejected):
+    grammar = lark(f'start: "<" part "$"\n%import {statement}')
+    assert_language(grammar, [f"<{accepted}$"], [f"<{rejected}$", f" <{accepted}$"])
+
+
+def test_a_bundled_terminal_can_be_part_of_another():
+    grammar = lark('start: TAG\nTAG: "#" NAME\n%import sql.NAME')
+    assert_language(grammar, ["#fromage"], ["#from"])

@@ -33,7 +33,8 @@ def compile_lark(grammar: LarkGrammar) -> Automaton:
             raise grammar.error(message, grammar.start)
     else:
         body = Call(link(bodies, cache, grammar.shown_as)[grammar.start])
-    text = tree.concat([lexicon.text_start, body, lexicon.gap, Call(lexicon.text_end)])
+    last_gap = lexicon.gap if grammar.ignores_at_edges[1] else tree.EMPTY
+    text = tree.concat([lexicon.text_start, body, last_gap, Call(lexicon.text_end)])
     rule = ExpressionRule(cache, None, text)
     doubts = grammar.warnings_about(endless[:MOST_WARNINGS], "never ends, so it matches nothing")
     return Automaton(

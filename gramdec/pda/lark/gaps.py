@@ -54,7 +54,9 @@ class _Spacer:
                     spaced.append(part)
                 return tree.concat(spaced), depth
             case Embed() | Token() | Until() | Substring():
-                separates = self._lexicon.ignores_whitespace
+                separates = (
+                    self._lexicon.ignores_whitespace and not self._grammar.file.is_llguidance
+                )
                 call = self._lowering.as_terminal(expr, separates_words=separates)
                 return tree.concat([self._gap(depth), call]), depth
             case Choice(parts) if parts:

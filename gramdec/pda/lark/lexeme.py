@@ -50,6 +50,7 @@ class Claim(Enum):
     LONGER = auto()
     LONGER_IN_WORD = auto()
     SAME_OR_LONGER = auto()
+    LAZY = auto()  # Its match also ends the terminal, unless that is lazy and matches too.
 
 
 Rival = tuple[Language, Claim]
@@ -76,6 +77,8 @@ class Lexing:
     context_marks: list[Rule[Any]]  # For each context but the first.
     ignores_whitespace: bool
     indentation: CharClass
+    no_gap: Rule[Any] | None = None  # The mark that no ignored text may follow.
+    has_lazy: bool = False
     lexemes: list[Lexeme] = field(default_factory=list)
 
     @cached_property
@@ -104,9 +107,10 @@ class Lexeme(CharacterRule):
         self.role = role
         self.reads = reads
         self.longest = longest
+        self._no_gap = None if role is Role.PLAIN else lexing.no_gap
         self.contextual = bool(
             lexing.ignores_whitespace or lexing.indentation or lexing.context_marks
-        )
+        ) or bool(self._no_gap or lexing.has_lazy)
         self._lexing = lexing
         self._entries: dict[Hashable, State] = {}
         _, easiest = min(
@@ -135,6 +139,8 @@ class Lexeme(CharacterRule):
             own = languages.beginning_with(own, ~lexing.indentation)
         if self._needed_next and not any(rule in expected for rule in self._needed_next):
             own = NONE
+        if self._no_gap in expected:
+            own = NONE
         rivals = {
             (pattern[context], claim)
             for rival, pattern, claim in self._rivals
@@ -155,6 +161,8 @@ class Lexeme(CharacterRule):
         indents = any(one.first & lexing.indentation for one in self.reads)
         if indents and self.role is not Role.INDENTATION:
             rules.append(lexing.margin)
+        if self._no_gap:
+            rules.append(self._no_gap)
         return [*rules, *lexing.context_marks, *self._needed_next]
 
     @cached_property
@@ -189,12 +197,22 @@ class Lexeme(CharacterRule):
         burn(len(others))
         for index, chars in enumerate(self._head):
             others = [o for o in others if index >= len(o._head) or o._head[index].meets(chars)]
-        return [
+        return self._lazy_rivals() + [
             (other, other.longest, claim)
             for other in others
             if other.longest and other.terminal is not self.terminal
             for claim in (self._claim(other.terminal), Claim.LONGER_IN_WORD)
             if self._matters(other.longest, claim)
+        ]
+
+    def _lazy_rivals(self) -> list[tuple[Lexeme, Pattern, Claim]]:
+        others = self._lexing.lexemes if self._lexing.has_lazy and self.role is Role.PLAIN else []
+        burn(len(others))
+        return [
+            (other, other.reads, Claim.LAZY)
+            for other in others
+            if other.terminal.is_lazy and other.terminal is not self.terminal
+            if any(a.first.meets(b.first) for a, b in zip(self.reads, other.reads, strict=True))
         ]
 
     @cached_property
@@ -249,6 +267,9 @@ class Lexeme(CharacterRule):
         for chars, found in split(labels):
             if own := next((label for label in found if isinstance(label, Language)), None):
                 rivals = frozenset([label for label in found if label is not own])
+                is_cut = any(claim is Claim.LAZY and rival.final for rival, claim in rivals)
+                if is_cut and not (self.terminal.is_lazy and own.final):
+                    continue
                 asks = minds_words and own.final
                 asks = asks and any(claim is Claim.LONGER_IN_WORD for _, claim in rivals)
                 blanks = place.blanks
@@ -271,7 +292,7 @@ class Lexeme(CharacterRule):
         if key.blanks is not None:
             room = max(limits.WHITESPACE_RUN - key.blanks, 0)
             return Likeness(self.state(key._replace(blanks=None)), room if room < horizon else None)
-        alone = Place(key.own, frozenset(rival for rival in key.rivals if rival[1] is Claim.OWN))
+        alone = Place(key.own, frozenset(r for r in key.rivals if r[1] in (Claim.OWN, Claim.LAZY)))
         if alone != key:
             return Likeness(self.state(alone), returns_differ=True)
         if found := lengths.without_far_counts(key.own, horizon):

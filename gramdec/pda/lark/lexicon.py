@@ -51,13 +51,17 @@ class Lexicon:
             [ExpressionRule(cache, None) for _ in self._contexts[1:]],
             self.ignores_whitespace,
             self.indentation,
+            None
+            if grammar.ignores_at_edges[0] or not grammar.ignored
+            else ExpressionRule(cache, None),
+            any(terminal.is_lazy for terminal in grammar.terminals.values()),
         )
         self.calls = {
             key: self._newline(terminal) if terminal is newline else self._terminal(terminal)
             for key, terminal in grammar.terminals.items()
         }
         self.gap = self.gap_in_brackets = self._gap(grammar.ignored)
-        self.text_start: Expr = tree.EMPTY
+        self.text_start: Expr = Call(self._lexing.no_gap) if self._lexing.no_gap else tree.EMPTY
         if newline:
             self.gap_in_brackets = self._gap([*grammar.ignored, newline])
             opening = tree.repeat(self._blank_first_line(newline), 0, 1)
@@ -68,7 +72,7 @@ class Lexicon:
             # A terminal that is also a comment could be taken for one, so samples avoid both.
             lexeme.ignored = lexeme in comments or any(c.swallows(lexeme) for c in comments)
         # Whether any terminal's return can carry a guard.
-        self.has_guards = bool(newline) or any(
+        self.has_guards = bool(newline or self._lexing.has_lazy) or any(
             lexeme.longest or not all(one.is_exact for one in lexeme.reads) for lexeme in lexemes
         )
 

@@ -22,6 +22,7 @@ from gramdec.syntax.notation import Node, end_of, start_of, tokens_in
 from gramdec.syntax.problems import Problems
 from gramdec.syntax.reader import line_openers
 from gramdec.syntax.source import Source, read_source
+from gramdec.text import suggestion
 
 Span = tuple[int, int]
 # Makes an automaton of another grammar's text, format, start rule and schema options.
@@ -108,6 +109,10 @@ def _library() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.lark"))}
 
 
+def _bundled(module: str) -> Path | None:
+    return bundled_grammars().get(module.replace("_", "-"))
+
+
 @cache
 def _library_statements(path: Path) -> tuple[Source, list[tuple[Node, Span]]]:
     file = File(read_source(path))
@@ -139,7 +144,7 @@ class Loader:
                 if module:
                     imports.setdefault(tuple(module), []).append((statement, span))
                 else:
-                    self._problems.add(file.error("%import reads `%import module.NAME`", path[0]))
+                    self._import_whole(file, path[0], tokens_in(statement)[-1], span)
         for module, group in imports.items():
             aliases = {
                 str(name): (alias, span)
@@ -217,7 +222,8 @@ class Loader:
             local = str(aliases[name][0]) if name in aliases else ".".join([*module, name])
             return file.qualify(local)
 
-        if path in _library().values():
+        bundled = _bundled(".".join(module))
+        if is_larks := path in _library().values():
             source, statements = _library_statements(path)
             imported = File(source, qualify)
         else:
@@ -229,23 +235,37 @@ class Loader:
         for name, (alias, span) in aliases.items():
             if qualify(name) in file.definitions:
                 raise file.error(f"'{alias}' is imported twice", alias)
-            if path.suffix != ".lark":
-                imported.definitions[qualify(name)] = self._embed(imported, name, alias, file)
-            if qualify(name) in imported.definitions:
-                imported.definitions[qualify(name)].span = span
+            found = imported.definitions.get(qualify(name))
+            is_rule_of_bundled = path == bundled and not (found and found.is_terminal)
+            if bundled and (is_rule_of_bundled or (is_larks and name == "start")):
+                imported.definitions[qualify(name)] = self._embed(bundled, name, alias, file, span)
+            elif found:
+                found.span = span
             elif name in imported.excused:
                 file.excused.add(str(alias))
             else:
                 file.bad_imports[alias] = file.error(f"{path.name} has no '{name}'", alias)
         file.definitions |= imported.definitions
 
-    def _embed(self, imported: File, name: str, alias: Token, file: File) -> Definition:
-        """A rule of a bundled grammar in another dialect, with its own lexing."""
+    def _import_whole(self, file: File, name: Token, alias: Token, span: Span) -> None:
+        """`%import json` stands for `%import json.start -> json`."""
         try:
-            automaton = self._compile_part(imported.source, None, name, None)
+            if not (bundled := _bundled(name)):
+                message = "%import reads `%import module.NAME`, or names a bundled grammar"
+                raise file.error(message + suggestion(name, bundled_grammars()), name)
+            _define(file, self._embed(bundled, "start", alias, file, span))
+        except GrammarError as error:
+            self._problems.add(error)
+            file.excused.add(str(alias))
+
+    def _embed(self, path: Path, name: str, alias: Token, file: File, span: Span) -> Definition:
+        """A rule of a bundled grammar, with its own lexing. `start` is whichever it starts from."""
+        source = read_source(path)
+        try:
+            automaton = self._compile_part(source, None, None if name == "start" else name, None)
         except GrammarError as error:
             raise file.error(error.message.replace(" to start from", " to import"), alias) from None
-        return Definition(alias, imported, (0, 0), [], automaton=automaton)
+        return Definition(alias, File(source), span, [], automaton=automaton)
 
     def _find(self, file: File, module: tuple[str, ...], relative: bool, place: Token) -> Path:
         """Lark's own grammars come first, then the user's files, then the bundled grammars."""
@@ -258,12 +278,13 @@ class Loader:
                 return path
         except OSError:  # A name too long for the file system.
             pass
-        if not relative and (bundled := bundled_grammars().get(dotted.replace("_", "-"))):
+        if not relative and (bundled := _bundled(dotted)):
             return bundled
         if not self._read_files:
             message = f"%import cannot read files here, only Lark's own {', '.join(_library())}"
             raise file.error(f"{message} and the bundled grammars", place, UnsupportedError)
-        raise file.error(f"cannot import '{dotted}': there is no file {path}", place)
+        hint = suggestion(dotted, [*_library(), *bundled_grammars()])
+        raise file.error(f"cannot import '{dotted}': there is no file {path}{hint}", place)
 
 
 def _parse(file: File, problems: Problems) -> list[tuple[Node, Span]]:

@@ -28,6 +28,10 @@ _LARK_ESCAPES = {"n": "\n", "f": "\f", "t": "\t", "r": "\r", "\\": "\\", '"': '"
 _JSON_ESCAPES = _LARK_ESCAPES | {"b": "\b", "/": "/"}
 _LEADING_FLAGS = re.compile(r"\(\?([aimsux]+)\)")
 _GROUPING = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]?|[()|]", re.DOTALL)
+_CLASS = re.compile(r"\\.|\[\^?\]?((?:\\.|\[:\^?\w+:\]|[^\]\\])*+)", re.DOTALL)
+_SET_OPERATION = re.compile(r"\\.|\[:\^?\w+:\]|(\[|&&|(?<=.)--|~~)", re.DOTALL)
+_ANCHORED = re.compile(r"\^?((?:\\.|[^\\])*?)\$?", re.DOTALL)
+ASK_FOR_LLGUIDANCE = "write `%llguidance {}` for llguidance's reading"
 _CHUNKS: dict[str, Callable[[str], list[str]]] = {
     "substring_chars": list,
     "substring_words": re.compile(r"\s+|\w+|[^\s\w]+").findall,
@@ -118,6 +122,8 @@ def read_literal(token: Token, file: File) -> Pattern:
         # A pattern's own flags must not reach the parts that are joined to it.
         if leading := _LEADING_FLAGS.match(body):
             body, flags = body[leading.end() :], flags + leading[1]
+        if file.is_llguidance:
+            body = _as_llguidance_reads(body, token, file)
         return Pattern(body, flags="".join(sorted(set(flags))))
     escapes = _JSON_ESCAPES if file.is_llguidance else _LARK_ESCAPES
 
@@ -136,6 +142,26 @@ def read_literal(token: Token, file: File) -> Pattern:
         raise file.error("this string has a bad escape", token) from None
     # Unicode's case folding would let "SELECT"i begin with a long s.
     return Pattern(text, True, "ai" if flags and text.isascii() else flags)
+
+
+def other_reading(token: Token, file: File) -> str | None:
+    """A warning for a string that llguidance, which has JSON's escapes, would read otherwise."""
+    if token.type == "STRING" and not file.is_llguidance:
+        for escape in _ESCAPE.findall(token):
+            if escape[1] in _JSON_ESCAPES.keys() - _LARK_ESCAPES:
+                return f"as in Lark, {escape} keeps its backslash; {ASK_FOR_LLGUIDANCE}"
+    return None
+
+
+def _as_llguidance_reads(regex: str, token: Token, file: File) -> str:
+    """Its classes are Rust's, and anchors at the ends are those of the terminal, not the text."""
+    for members in _CLASS.findall(regex):
+        if operator := next(filter(None, _SET_OPERATION.findall(members)), None):
+            message = f"{operator} inside a class is an operation on sets, which is not supported;"
+            message += " escape it, or join terminals with & and ~"
+            raise file.error(message, token, UnsupportedError)
+    bare = _ANCHORED.fullmatch(regex)
+    return bare[1] if bare else regex
 
 
 def read_range(first: Token, last: Token, file: File) -> Pattern:

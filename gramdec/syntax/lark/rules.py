@@ -136,6 +136,13 @@ class LarkGrammar:
         }
 
     @property
+    def ignores_at_edges(self) -> tuple[bool, bool]:
+        """Whether ignored text may stand before the first terminal, and after the last."""
+        if not self.file.is_llguidance or NEWLINE in self.terminals:
+            return True, True
+        return bool(self.file.options.get("allow_initial_skip")), False
+
+    @property
     def spans(self) -> dict[str, Span]:
         """Where each name on the parse stack is defined."""
         spans = {t.name: t.definition.span for t in self.ignored if t.name}

@@ -119,6 +119,8 @@ class Patterns:
             case "terminal":
                 return self._known[file.definitions[file.resolve(parts[0])]]
             case "literal":
+                if doubt := patterns.other_reading(parts[0], file):
+                    self._problems.warn(file.source.warning(doubt, start_of(parts[0])))
                 return patterns.read_literal(parts[0], file)
             case "range":
                 return patterns.read_range(parts[0], parts[1], file)
@@ -148,7 +150,7 @@ class Patterns:
         if file.is_llguidance:
             return [Pattern(f"(?:{p.value})") if p.has_bare_choice else p for p in parts]
         message = "as in Lark, a | in this regex splits all that is joined to it; bracket it, or"
-        message += " write `%llguidance {}` for llguidance's reading"
+        message += f" {patterns.ASK_FOR_LLGUIDANCE}"
         culprit = next(c for c, p in zip(node.children, parts, strict=True) if p.has_bare_choice)
         self._problems.warn(file.source.warning(message, start_of(tokens_in(culprit)[0])))
         return parts
