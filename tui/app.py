@@ -109,15 +109,21 @@ class GramdecApp(App[None]):
         self.theme = "light" if self.current_theme.dark else "dark"
 
     async def action_quit(self) -> None:
-        if not self.session.workbench.unsaved:
+        if not (self.session.workbench.unsaved or self._unsaved_examples()):
             self.exit()
         elif not any(worker.group == "quit" for worker in self.workers):
             self._ask_and_quit()
 
     @work(group="quit")
     async def _ask_and_quit(self) -> None:
+        for screen in self._unsaved_examples():
+            if not await screen.may_close("Quitting"):
+                return
         if await may_drop_edits(self, self.session.workbench, "Quitting"):
             self.exit()
+
+    def _unsaved_examples(self) -> list[TryText]:
+        return [s for s in self.screen_stack if isinstance(s, TryText) and s.has_unsaved_text]
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         """Every key that says what it does, then Textual's own commands."""

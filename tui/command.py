@@ -40,8 +40,7 @@ def tui(
             raise GramdecError("--replay takes the grammar, prompt and options from the trace")
         session, is_broken = open_trace(replay, model_flags, examples), False
     else:
-        given_options = decode_flags.options()
-        options = given_options if isinstance(given_options, dict) else vars(given_options)
+        options = decode_flags.options()
         session, is_broken = open_grammar(
             constraint, model_flags, options, prompt, system, examples
         )

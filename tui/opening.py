@@ -1,5 +1,6 @@
 """From the command's flags to a session."""
 
+import json
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from gramdec.catalogue import resolve_model
 from gramdec.cli.flags import ConstraintFlags, ModelFlags, read_prompt
 from gramdec.cli.prompts import built_in_prompt
 from gramdec.cli.run import grammar_text
+from gramdec.cli.schema_files import python_reference
 from gramdec.engine.options import Options
 from gramdec.engine.trace.file import read_trace
 from gramdec.engine.trace.records import GrammarText
@@ -36,12 +38,14 @@ def open_grammar(
     if not constraint.is_given:
         constraint = replace(constraint, grammar="json.ebnf")
     try:
-        text = grammar_text(constraint, Grammar(constraint.compile()))
-        grammar, is_broken = GrammarText(**vars(text)), False
+        grammar, is_broken = grammar_text(constraint, Grammar(constraint.compile())), False
     except GrammarError:
         if (grammar := _unfinished(constraint)) is None:
             raise
         is_broken = True
+    if python_reference(constraint.schema):  # A type gives its schema on one line.
+        text = json.dumps(json.loads(grammar.text), ensure_ascii=False, indent=2)
+        grammar = replace(grammar, text=text)
     path = Path(grammar.file) if grammar.file else None
     # A pipe cannot be followed or saved to.
     is_own = path and not is_bundled(path) and (path.is_file() or not path.exists())
@@ -65,6 +69,8 @@ def _unfinished(flags: ConstraintFlags) -> GrammarText | None:
     """The text of a grammar that does not compile, or None if there is nothing to edit."""
     if flags.regex is not None:
         return GrammarText(flags.regex, format="regex")
+    if python_reference(flags.schema):
+        return None
     name = flags.grammar or flags.schema or ""
     path = Path(name)
     if os.path.isfile(name):

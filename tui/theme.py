@@ -86,5 +86,5 @@ TOKEN_STYLES: dict[Origin, TokenStyle] = {
     "closing": TokenStyle("◂", f"bold {VIOLET}", "closing", "put in to end within the token limit"),
     "thinking": TokenStyle("∴", f"italic {QUIET}", "thinking", "thought, free of the grammar"),
     "picked": TokenStyle("◆", f"bold {GREEN}", "picked", "picked by you"),
-    "stray": TokenStyle("×", f"underline {RED}", "off grammar", "written with no constraint"),
+    "stray": TokenStyle("×", RED, "off grammar", "written with no constraint"),
 }

@@ -76,6 +76,18 @@ async def test_one_key_shows_the_unconstrained_run_and_another_the_worst_rule(tu
         await user.sees("step 1/8")
 
 
+async def test_a_schemas_losses_are_told_apart_by_path(tui, tmp_path):
+    properties = {"pet": {"enum": ["cat"]}, "size": {"enum": ["big"]}}
+    schema = {"type": "object", "properties": properties, "required": ["pet", "size"]}
+    (tmp_path / "s.json").write_text(json.dumps(schema))
+    async with tui('{"pet": "dog", "size": "big"}', "s.json") as user:
+        await user.run()
+        await user.press("home", "n")
+        await user.sees("$.pet expected", within="RejectionsPane")
+        await user.press("w")
+        await user.sees("$.pet", "$.size", "the keys of $", within="LossesPane")
+
+
 async def test_fields_have_the_engines_confidence_and_a_quote_has_its_place(
     tui, tmp_path, tokenizer
 ):

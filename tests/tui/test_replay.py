@@ -97,6 +97,7 @@ async def test_a_step_in_a_long_run_draws_only_the_rows_in_view(tui, tmp_path, m
         (["--replay", STORED, "-g", "json"], "--replay takes the grammar"),
         (["-g", "jsno"], "did you mean 'json'?"),
         (["-g", "no/new.ebnf"], "there is no folder no"),
+        (["--schema", "none.py:Cat"], "none.py: no such file"),
         (["--examples", "."], "this is not a file"),
         (["-m", "nothing"], "'nothing' is no alias"),
         (["--temp", "-1"], "temp must be at least 0"),

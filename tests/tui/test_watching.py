@@ -15,7 +15,7 @@ async def test_every_pane_explains_a_rejection(tui, size):
         await user.sees('▸["a", 2]∎', "▸corrected", within="OutputPane")
         await user.press("p")
         await user.sees('1 wanted "Sure" 64% took "["', within="RejectionsPane")
-        await user.sees('at byte 0 root expected "-", "0"', "whitespace", within="RejectionsPane")
+        await user.sees('root expected "-", "0"', "whitespace", within="RejectionsPane")
         await user.sees('1 ✗ "Sure" 64% █', '›2 ✓ "[" 23% █', within="CandidatesPane")
         await user.sees("allowed: 32% in 280 tokens", within="CandidatesPane")
         await user.sees("root", "value", "array", 'next "-"', "depth 3", within="OpenRulesPane")

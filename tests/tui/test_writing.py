@@ -96,6 +96,43 @@ async def test_examples_turn_red_and_green_and_are_saved_at_once(tui, grammar, t
         assert path.read_text() == "oops"
 
 
+async def test_an_example_that_is_being_typed_is_not_dropped_unasked(tui, grammar, tmp_path):
+    path = tmp_path / "g.examples.jsonl"
+    path.write_text('{"text": "8", "valid": false}\n')
+    async with tui("7", "g.ebnf") as user:
+        await user.press("g", "tab", "tab", "enter", "9", "ctrl+q")
+        await user.sees("Quitting would drop the example")
+        await user.press("escape", "escape")
+        await user.sees("Going back would drop the example")
+        await user.press("s")
+        await user.sees("✓ not 98", within="ExamplesPane")
+        assert examples_in(path) == [{"text": "98", "valid": False}]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("g.ebnf", 'root = gap pair . gap = [ " " ] . pair = key "=" key . key = "a" | "b" .'),
+        ("g.lark", 'start: gap pair\ngap: " "?\n!pair: key "=" key\nkey: "a" | "b"'),
+    ],
+)
+async def test_the_tree_shows_each_rule_with_its_text(tui, tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    async with tui("7", name) as user:
+        await user.press("t", *"a=b")
+        await user.sees('› pair "a=b"', '├ key "a"', '"="', '└ key "b"', within="TreePane")
+
+
+async def test_a_python_type_opens_as_its_schema_and_its_file_is_left_alone(tui, tmp_path):
+    (tmp_path / "kinds.py").write_text(code := "Ages = list[int]")
+    async with tui("[7]", ConstraintFlags(schema="kinds.py:Ages")) as user:
+        await user.run()
+        await user.press("g", "ctrl+s", "enter")
+        await user.is_told("Saved grammar.json")
+    assert json.loads((tmp_path / "grammar.json").read_text())["type"] == "array"
+    assert (tmp_path / "kinds.py").read_text() == code
+
+
 async def test_a_change_made_outside_is_followed_and_never_lost(tui, grammar, tmp_path):
     async with tui("7", "g.ebnf") as user:
         grammar.write_bytes(b'root = "8" .\r\n')

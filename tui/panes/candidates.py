@@ -31,7 +31,7 @@ class CandidatesPane(Rows):
             self.candidate = candidate
 
     def __init__(self) -> None:
-        super().__init__("Candidates")
+        super().__init__("Candidates", "The likeliest tokens of each step.")
         self._step: Detail | None = None
         self._index = self._highlighted = 0
 

@@ -15,7 +15,7 @@ class OpenRulesPane(Rows):
     """The parse stack: a tree where there is room, and a trail where there is not."""
 
     def __init__(self) -> None:
-        super().__init__("Open rules")
+        super().__init__("Open rules", "Where the text stands in the grammar.")
         self._parse: Parse | None = None
         self._lines: list[Text] = []
 

@@ -24,7 +24,7 @@ class RejectionsPane(Rows):
     ]
 
     def __init__(self) -> None:
-        super().__init__("Rejections")
+        super().__init__("Rejections", "Tokens that the model wanted and the grammar refused.")
         self._steps: list[Detail] = []
         self._cursor = -1
         self._rejected: list[int] = []
@@ -42,7 +42,8 @@ class RejectionsPane(Rows):
 
     def arrange_rows(self) -> None:
         so_far = bisect_right(self._rejected, self._cursor)
-        self.border_subtitle = label(f"{so_far:,} of {len(self._rejected):,}" * bool(self._steps))
+        count = f"{so_far:,} of {len(self._rejected):,}" if self._rejected else "none so far"
+        self.border_subtitle = label(count * bool(self._steps))
         self._latest, self._overflow = max(so_far - 1, 0), []
         if so_far:
             what, why = self._describe(self._latest)
@@ -100,7 +101,7 @@ def _what_happened(index: int, step: Detail, refusal: Refusal) -> Text:
 
 def _why(refusal: Refusal) -> Text:
     return Text.assemble(
-        (f"at byte {refusal.offset} ", QUIET),
+        (f"at byte {refusal.offset} " * bool(refusal.offset), QUIET),
         plain(f"{refusal.rule or 'the grammar'} ", BLUE),
         ("expected ", QUIET),
         Text.assemble((", ", FAINT)).join(map(plain, refusal.expected or ["nothing"])),

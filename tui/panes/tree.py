@@ -2,33 +2,42 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
+from lark import Token, Tree
 from rich.text import Text
 
 from gramdec.cli.console import explain_verdict
 
-from ..formatting import label, lines_of, literal, plain
+from ..formatting import cell, label, lines_of, literal, plain
 from ..state.reading import Reading
 from ..theme import AMBER, BLUE, CYAN, FAINT, GREEN, QUIET, RED
 from ..widgets.page import Page
 
-_MOST_ROWS = 5_000
-_DEEPEST_INDENT = 24
-_LONGEST_LEAF = 200
+Node = Tree[Token] | Token
+
+_MOST_ROWS = 2_000
+# The type of a token in a dialect without terminals.
+_UNNAMED_TEXT = "TEXT"
 
 
 class TreePane(Page):
-    """A row for each rule. A chain of only children shares one."""
+    """A row for each rule and its text. A chain of only children shares one."""
 
     def __init__(self) -> None:
         super().__init__("Parse tree")
-        self._reading: Reading | str | None = None
+        self._reading: Reading | str = ""
 
     def show_reading(self, reading: Reading | str) -> None:
         if reading is self._reading:
             return
         self._reading = reading
+        self._draw()
+
+    def on_resize(self) -> None:
+        self._draw()
+
+    def _draw(self) -> None:
+        reading = self._reading
         if isinstance(reading, str):
             self.border_subtitle = ""
             self.show(lines_of(reading, RED))
@@ -38,7 +47,7 @@ class TreePane(Page):
         if reading.tree is None:
             self.show([*_verdict(reading), *lines_of(reading.why_no_tree, QUIET)])
             return
-        rows = list(islice(_rows(reading.tree, reading.text), _MOST_ROWS + 1))
+        rows = list(islice(_rows(reading.tree, reading.text, self.room), _MOST_ROWS + 1))
         self.show(rows[:_MOST_ROWS] + [Text("… and more", QUIET)] * (len(rows) > _MOST_ROWS))
 
 
@@ -55,35 +64,53 @@ def _verdict(reading: Reading) -> list[Text]:
     return [first, *(Text(" ".join(line.split(maxsplit=1))) for line in reversed(reasons[2:]))]
 
 
-def _rows(tree: Any, text: str) -> Iterator[Text]:
+def _rows(tree: Tree[Token], text: str, width: int) -> Iterator[Text]:
     """Without recursion, since a tree can be as deep as its text is long."""
-    todo = [(tree, "", "")]
+    todo: list[tuple[Node, str, str]] = [(tree, "", "")]
+    deepest = width // 3
     while todo:
         node, branch, below = todo.pop()
-        row, children = Text.assemble((branch, FAINT)), [node]
-        while len(children) == 1:
-            row.append("" if children[0] is node else " › ", FAINT)
-            last = children[0]
-            row.append(_name(last))
-            children = [child for child in getattr(last, "children", ()) if child is not None]
-        if not children:
-            row.append(" ").append(literal(_text_of(last, text)[:_LONGEST_LEAF]), GREEN)
-        yield row
-        below = below if len(below) <= _DEEPEST_INDENT else "…" + below[-_DEEPEST_INDENT + 1 :]
+        chain = [node]
+        while len(children := _children(chain[-1])) == 1:
+            chain += children
+        matched = _text_of(node, text, width)
+        row = Text.assemble((branch, FAINT))
+        row += _names(chain, width - row.cell_len - min(len(matched) + 1, width // 3))
+        yield cell(row.append(matched, FAINT if children else GREEN), width)
+        below = below if len(below) <= deepest else "…" + below[-deepest + 1 :]
         for number, child in enumerate(reversed(children)):
-            todo.append(
-                (child, below + ("├ " if number else "└ "), below + ("│ " if number else "  "))
-            )
+            stem, trunk = ("├ ", "│ ") if number else ("└ ", "  ")
+            todo.append((child, below + stem, below + trunk))
 
 
-def _name(node: Any) -> Text:
-    """A leaf is a Lark token, which is a string with a `type`."""
-    if isinstance(node, str):
-        return plain(getattr(node, "type", ""), CYAN)
-    return plain(str(node.data), BLUE)
+def _children(node: Node) -> list[Node]:
+    """Without those that matched nothing, such as optional whitespace."""
+    children = [] if isinstance(node, Token) else node.children
+    return [c for c in children if (c if not isinstance(c, Tree) else _has_text(c))]
 
 
-def _text_of(node: Any, text: str) -> str:
-    if isinstance(node, str):
-        return str(node)
-    return text[getattr(node.meta, "start_pos", 0) : getattr(node.meta, "end_pos", 0)]
+def _has_text(tree: Tree[Token]) -> bool:
+    return bool(tree.children or _span(tree))
+
+
+def _span(tree: Tree[Token]) -> range:
+    return range(0) if tree.meta.empty else range(tree.meta.start_pos, tree.meta.end_pos)
+
+
+def _names(chain: list[Node], width: int) -> Text:
+    """The middle of a chain that is too long is left out."""
+    names = [
+        plain(node.type, CYAN) if isinstance(node, Token) else plain(str(node.data), BLUE)
+        for node in chain
+        if not (isinstance(node, Token) and node.type == _UNNAMED_TEXT)
+    ]
+    if len(names) > 2 and sum(name.cell_len + 3 for name in names) - 3 > width:
+        names[1:-1] = [Text("…", FAINT)]
+    return Text.assemble((" › ", FAINT)).join(names).append(" " * bool(names))
+
+
+def _text_of(node: Node, text: str, most: int) -> str:
+    if isinstance(node, Token):
+        return literal(node[:most])
+    span = _span(node)[:most]
+    return literal(text[span.start : span.stop])

@@ -34,7 +34,7 @@ class Comparison(SessionScreen):
         Binding("escape", "leave", "back"),
     ]
     DEFAULT_CSS = """
-    Comparison Grid { grid-size: 2 3; grid-rows: 5 3fr 2fr; }
+    Comparison Grid { grid-size: 2 3; grid-rows: 5 1fr 1fr; }
     """
 
     def __init__(self, session: Session, left: Run, right: Run) -> None:

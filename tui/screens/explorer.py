@@ -44,7 +44,7 @@ class Explorer(SessionScreen):
         _opens("e", "editor", "edit", "Edit the prompt and the grammar"),
         Binding("n", "rejection(1)", "rejection", tooltip="Go to the next rejection"),
         Binding("p", "rejection(-1)", show=False, tooltip="Go to the previous rejection"),
-        Binding("f", "unconstrained", "free run", tooltip="Compare with an unconstrained run"),
+        Binding("f", "unconstrained", "no grammar", tooltip="Compare with an unconstrained run"),
         _opens("w", "losses", "worst rules", "Rank the rules by the probability lost in them"),
         _opens("a", "answer", "fields", "Show each field's confidence, and the quotes' places"),
         _opens("b", "runs", "branches", "List the runs and branches"),
@@ -63,7 +63,7 @@ class Explorer(SessionScreen):
         Binding("q", "app.quit", "quit"),
     ]
     DEFAULT_CSS = """
-    Explorer Grid { grid-size: 2 3; grid-columns: 11fr 9fr; grid-rows: 8fr 7fr 6fr; }
+    Explorer Grid { grid-size: 2 3; grid-columns: 11fr 9fr; grid-rows: 9fr 7fr 5fr; }
     Explorer RejectionsPane { column-span: 2; }
     Explorer.-tall Grid { grid-columns: 3fr 2fr; grid-rows: 7fr 7fr 4fr; }
     """

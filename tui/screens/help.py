@@ -71,7 +71,8 @@ class Help(SessionScreen):
     def _keys(self, owners: tuple[type[DOMNode], ...]) -> Iterator[Text]:
         for binding in Binding.make_bindings(b for owner in owners for b in owner.BINDINGS):
             if binding.tooltip:
-                yield _row(self.app.get_key_display(binding).replace("^", "ctrl+"), binding.tooltip)
+                key = self.app.get_key_display(binding).replace("^", "ctrl+").replace("⏎", "enter")
+                yield _row(key, binding.tooltip)
 
 
 def _heading(title: str) -> Text:

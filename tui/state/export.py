@@ -41,7 +41,9 @@ class Export:
         setup, grammar = self.run.setup, self.run.setup.grammar
         flags: list[tuple[str, Any]] = []
         inline = ""
-        if file := self._file():
+        if (file := self._file()) and grammar.format == "schema":
+            flags += [("schema", file)]
+        elif file:
             flags += [("grammar", file), ("format", grammar.format)]
         elif self.format == "regex":
             flags += [("regex", grammar.text.strip("\n") if grammar.file else grammar.text)]

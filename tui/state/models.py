@@ -22,4 +22,8 @@ class Models:
         return self._arguments if name == self.given else {}
 
     def load(self, name: str, report: Report) -> tuple[Any, Any]:
-        return ModelFlags(name, **self.arguments(name)).load()
+        def show(done: int, total: int) -> None:
+            megabytes = f"{done / 1e6:,.0f} of {total / 1e6:,.0f} MB"
+            report(f"downloading the model: {megabytes}" if done < total else "loading the model")
+
+        return ModelFlags(name, **self.arguments(name)).load(on_download=show)

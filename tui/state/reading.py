@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+
+from lark import Token, Tree
 
 from gramdec.constraint import grammar_for
 from gramdec.engine.trace.records import Parse, describe_parse
@@ -19,7 +20,7 @@ class Reading:
     text: str
     verdict: Verdict
     parse: Parse
-    tree: Any = None
+    tree: Tree[Token] | None = None
     why_no_tree: str = ""
 
 

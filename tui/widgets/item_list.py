@@ -7,10 +7,8 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.message import Message
 
-from gramdec.text import printable
-
-from ..formatting import cell, wrapped
-from ..theme import QUIET, SELECTED
+from ..formatting import cell
+from ..theme import SELECTED
 from .rows import Rows
 
 Item = TypeVar("Item")
@@ -36,8 +34,6 @@ class ItemList(Rows, Generic[Item]):
         super().__init__(title)
         self.items: Sequence[Item] = ()
         self.index = 0
-        self._if_empty = ""
-        self._hint: list[str] = []
 
     @property
     def highlighted(self) -> Item | None:
@@ -47,7 +43,7 @@ class ItemList(Rows, Generic[Item]):
         raise NotImplementedError
 
     def set_items(self, items: Sequence[Item], if_empty: str = "") -> None:
-        self.items, self._if_empty = items, if_empty
+        self.items, self.if_empty = items, if_empty
         self.highlight(self.index)
 
     def highlight(self, index: int) -> None:
@@ -55,12 +51,9 @@ class ItemList(Rows, Generic[Item]):
         self.arrange_rows()
 
     def arrange_rows(self) -> None:
-        self._hint = [] if self.items else wrapped(printable(self._if_empty), self.room)
-        self.set_rows(len(self.items or self._hint), self.index)
+        self.set_rows(len(self.items), self.index)
 
     def row(self, number: int) -> Text:
-        if not self.items:
-            return Text(self._hint[number], QUIET)
         is_highlighted = number == self.index
         item = cell(self.describe(self.items[number], self.room - 1), self.room - 1)
         text = Text.assemble(("›" if is_highlighted else " ", "bold"), item)

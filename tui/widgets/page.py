@@ -11,8 +11,8 @@ from .rows import Rows
 class Page(Rows):
     """Lines to read and scroll. Wrapping drops no character, since spaces may matter."""
 
-    def __init__(self, title: str, *, id: str | None = None) -> None:
-        super().__init__(title, id=id)
+    def __init__(self, title: str) -> None:
+        super().__init__(title)
         self._lines: list[Text] = []
         self._in_view = 0, 0
         # For each row: its line, and its start and end in that.

@@ -7,6 +7,11 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from gramdec.text import printable
+
+from ..formatting import wrapped
+from ..theme import QUIET
+
 
 class StepSelected(Message):
     """The user has pointed at a step of the run."""
@@ -23,10 +28,12 @@ class Rows(ScrollView, can_focus=True):
     DEFAULT_CSS = "Rows { overflow-x: hidden; scrollbar-gutter: stable; }"
     ALLOW_SELECT = False
 
-    def __init__(self, title: str, *, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self, title: str, if_empty: str = "") -> None:
+        super().__init__()
         self.border_title = title
+        self.if_empty = if_empty
         self._row_count = 0
+        self._hint: list[str] = []
 
     @property
     def room(self) -> int:
@@ -46,6 +53,8 @@ class Rows(ScrollView, can_focus=True):
     def set_rows(self, count: int, first: int = 0, last: int | None = None) -> None:
         """Scrolls as little as brings `first` to `last` into view; `first`, if not all fit."""
         self._row_count = count
+        self._hint = [] if count else wrapped(printable(self.if_empty), self.room)
+        count = count or len(self._hint)
         self.virtual_size = Size(0, count)
         height = self.size.height
         top = min(max(self.scroll_offset.y, (last or first) - height + 1), first, count - height)
@@ -54,9 +63,12 @@ class Rows(ScrollView, can_focus=True):
 
     def render_line(self, y: int) -> Strip:
         number = self.scroll_offset.y + y
-        if number >= self._row_count:
+        if number < self._row_count:
+            text = Text.assemble(self.row(number))
+        elif number < len(self._hint):
+            text = Text.assemble((self._hint[number], QUIET))
+        else:
             return Strip.blank(self.size.width, self.rich_style)
-        text = Text.assemble(self.row(number))
         text.truncate(self.size.width, pad=True)
         return Strip(text.render(self.app.console)).apply_style(self.rich_style)
 

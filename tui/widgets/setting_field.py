@@ -15,6 +15,10 @@ from ..state.settings import SETTINGS, Setting
 _STRATEGIES = [("check first", "check-first"), ("mask first", "mask-first"), ("observe", "observe")]
 
 
+class _Switch(Checkbox):
+    BUTTON_INNER = "✓"
+
+
 class SettingField(Horizontal):
     """It writes to the session's settings on every key."""
 
@@ -37,7 +41,7 @@ class SettingField(Horizontal):
         if name == "strategy":
             self._field = Select(_STRATEGIES, value=value, allow_blank=False, compact=True, id=name)
         elif setting.kind is bool:
-            self._field = Checkbox(_yes_or_no(value), value, compact=True, id=name)
+            self._field = _Switch(_yes_or_no(value), value, compact=True, id=name)
         else:
             self._field = Input(printable(value), setting.if_empty, compact=True, id=name)
         yield Label(setting.label)

@@ -21,6 +21,8 @@ _LONGEST_LINE = 128 << 20
 
 @dataclass(frozen=True)
 class Trace:
+    """A recorded run."""
+
     setup: Setup
     steps: list[Detail]
 

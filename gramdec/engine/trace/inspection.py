@@ -17,7 +17,15 @@ from gramdec.engine.answer.transcript import Scored
 from gramdec.engine.request import Request
 from gramdec.engine.results import How, Rejection, Step
 from gramdec.engine.scheduling.jobs import Experience, Guess, Job
-from gramdec.engine.trace.records import Candidate, Detail, Origin, Refusal, Setup, describe_parse
+from gramdec.engine.trace.records import (
+    Candidate,
+    Detail,
+    Origin,
+    Refusal,
+    Setup,
+    describe_parse,
+    rule_name,
+)
 from gramdec.errors import GramdecError
 from gramdec.grammar import Grammar, automaton_of
 from gramdec.masks.logits import unpack
@@ -28,6 +36,8 @@ _CANDIDATES = 6
 
 
 class Inspected(NamedTuple):
+    """A step as the engine gives it, and in full."""
+
     step: Step
     detail: Detail
 
@@ -154,7 +164,7 @@ class Inspection:
             offset,
             _spelled(wanted.data[:offset]),
             _spelled(wanted.data[offset:]) or self._piece(wanted.token),
-            parse.stack[-1] if parse.stack else "",
+            rule_name(parse.stack),
             parse.expected,
         )
 

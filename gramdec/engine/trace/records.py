@@ -27,6 +27,8 @@ _LONGEST_NAME = 120
 
 @dataclass(frozen=True)
 class GrammarText:
+    """A grammar's text, and all else that it takes to compile it."""
+
     text: str
     file: str | None = None
     format: str | None = None
@@ -63,6 +65,8 @@ class Parse:
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
+    """A token that the model had in mind, with its probability before any mask or temperature."""
+
     token: int
     piece: str
     probability: float
@@ -109,13 +113,22 @@ class Loss(NamedTuple):
     steps: tuple[int, ...]
 
 
+def rule_name(stack: Sequence[str]) -> str:
+    """The innermost rule. In a schema all enums share one name, so there it is the path."""
+    if "$" not in stack:
+        return stack[-1] if stack else ""
+    path = "".join(name for name in stack[stack.index("$") :] if name[:1] in "$.[")
+    return f"the keys of {path}" if stack[-1] == "object" else path
+
+
 def losses_by_rule(details: Sequence[Detail]) -> list[Loss]:
     """The rules in which the model gave most probability to illegal tokens, worst first."""
     steps: dict[str, list[int]] = {}
     for index, detail in enumerate(details):
         if detail.legal_count is not None and detail.legal_share < 1:
-            stack = details[max(index - 1, 0)].parse.stack
-            rule = detail.rejection.rule if detail.rejection else stack[-1] if stack else ""
+            # No record holds the stack before the first token, when only its root was open.
+            stack = details[index - 1].parse.stack if index else detail.parse.stack[:1]
+            rule = detail.rejection.rule if detail.rejection else rule_name(stack)
             steps.setdefault(rule, []).append(index)
     losses = []
     for rule, indices in steps.items():
