@@ -1,6 +1,7 @@
 """One grammar with one vocabulary: token steps and masks for any parser position."""
 
 from collections import defaultdict
+from collections.abc import Set
 from typing import cast
 
 import mlx.core as mx
@@ -18,8 +19,9 @@ from gramdec.pda.parse.frames import Frame
 from gramdec.pda.parse.parser import DEAD, UNGUARDED, Guards, Parser, Position
 from gramdec.pda.rule import State
 
-# Tokens; from the top of a stack alone, the rests of those that run past it; and stand-ins' marks.
-Found = set[int | Block | Trie | bytes]
+# Tokens; stand-ins' marks; and _BEYOND, if some tokens ran past the top of a stack that was cut.
+Found = set[int | Block | bytes | None]
+_BEYOND = None
 # For more first bytes than this, the parser enters every rule and remembers the outcome.
 _FEW_BYTES = 24
 # How many returns within one token are followed by recursion.
@@ -101,7 +103,8 @@ class Masker:
         self.masks: dict[Position, mx.array] = {}
         self._held: set[int] = set()  # Many positions share one mask.
         self._reached: dict[tuple[Trie, Position], Found] = {}
-        self._sorted: dict[tuple[Trie, Position], tuple[Found, Trie | None]] = {}
+        # For the top of a stack, the first bytes of the tokens that depend on what was cut off.
+        self._doubtful: dict[tuple[Trie, Position], Set[int]] = {}
         # Kept here, not with the vocabulary, which would then keep this grammar alive.
         self._unguarded: dict[tuple[Trie, State], Trie | None] = {}
 
@@ -160,37 +163,39 @@ class Masker:
             if depth > _DEEPEST:
                 return self._stepwise(trie, position)
             found = set()
-            doubtful: Trie | None = trie
+            firsts: Set[int] = (trie.children or self.tables.children(trie)).keys()
             if self._tops and (top := self._tops.of(position)) is not position:
-                sure, doubtful = self._sorted_out(trie, top, depth)
-                found = set(sure) if doubtful else sure
-            if doubtful:
-                self._read(doubtful, position, found, depth + 1)
+                found = self._reach(trie, top, depth)
+                firsts = self._doubtful.get((trie, top), firsts) if _BEYOND in found else set()
+                found = found - {_BEYOND} if firsts else found
+            if firsts:
+                self._read(trie, firsts, position, found, depth + 1)
             self._reached[trie, position] = found
-            self.parser.cache.charge(self, 300 + 50 * len(found) if doubtful else 50)
+            self.parser.cache.charge(self, 300 + 50 * len(found) if firsts else 50)
         return found
 
-    def _sorted_out(self, trie: Trie, top: Position, depth: int) -> tuple[Found, Trie | None]:
-        """The tokens that are legal on any stack with this top, and those that depend on it."""
-        known = self._sorted.get((trie, top))
-        if known is None:
-            found = self._reach(trie, top, depth)
-            beyond = {piece for piece in found if isinstance(piece, Trie)}
-            known = self._sorted[trie, top] = found - beyond, self.tables.among(trie, beyond)
-        return known
-
-    def _read(self, trie: Trie, position: Position, found: Found, depth: int) -> None:
-        firsts = (trie.children or self.tables.children(trie)).keys()
+    def _read(
+        self, trie: Trie, firsts: Set[int], position: Position, found: Found, depth: int
+    ) -> None:
+        """Add at least the tokens whose rest begins with one of `firsts`."""
         readers = self.parser.readers(position, firsts if len(firsts) < _FEW_BYTES else None)
         if self._tops and runs_beyond(readers):
-            found.add(trie)
+            found.add(_BEYOND)
             return
         burn(2 * len(readers))
+        doubtful: set[int] = set()
         for state, frame, guards in readers:
-            if firsts.isdisjoint((state.moves or state.expand()).edges.keys()):
+            edges = (state.moves or state.expand()).edges.keys()
+            if edges.isdisjoint(firsts):
                 continue
             if passed := self._past(trie, guards) if guards else trie:
                 self._collect(passed, state, frame, found, depth)
+                if _BEYOND in found:
+                    found.remove(_BEYOND)
+                    doubtful |= edges & firsts
+        if doubtful:
+            found.add(_BEYOND)
+            self._doubtful[trie, position] = doubtful
 
     def _stepwise(self, trie: Trie, position: Position) -> Found:
         """The same as `_reach` without recursion, for tokens such as a hundred minus signs."""
@@ -200,7 +205,7 @@ class Masker:
             children = self.tables.children(trie)
             readers = self.parser.readers(position, children.keys())
             if runs_beyond(readers):
-                found.add(trie)
+                found.add(_BEYOND)
                 continue
             burn(2 * len(readers))
             readable = {b for state, _, _ in readers for b in (state.moves or state.expand()).edges}

@@ -2,8 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,124 +13,156 @@ from gramdec.pda.handwritten import HandwrittenRule
 from gramdec.pda.rule import State
 
 _ROW = END_OF_TOKEN + 1
-# A cell holds one of these, or the offset of a state's row.
-_UNBUILT, _ENDED, _REFUSED = -2, -1, 0
+# A cell holds the offset of a row, or _UNBUILT. The first two rows lead only to themselves.
+_UNBUILT, _REFUSED, _TAKEN = -1, 0, _ROW
 # For so few tokens, finishing each in a loop is faster than more rounds of numpy.
 _FEW_TOKENS = 24
 
-Cells = NDArray[np.int32]
+Cells = NDArray[np.intp]
+# The rests of tokens that run past a return, by the guard that they have yet to pass.
+Returns = dict[State | None, list[Offsets]]
 
 _sweeping = threading.Lock()
 
 
 class _Matrix:
-    """A rule's transitions as an array, with rows only for the states that tokens have reached."""
+    """A rule's transitions as an array, with rows only for the states that tokens have reached.
 
-    def __init__(self) -> None:
+    A token is taken if it ends inside the rule or, if the rule `is_guard`, once it is objected to.
+    """
+
+    def __init__(self, is_guard: bool) -> None:
+        self.is_guard = is_guard
         self.states: dict[int, State] = {}
         self._numbers: dict[State, int] = {}
-        self.cells: Cells = np.full(4 * _ROW, _UNBUILT, np.int32)
-        # For each cell, whether its row's state is final.
-        self.final = np.zeros(4 * _ROW, np.bool_)
+        self.cells: Cells = np.repeat(np.array([_REFUSED, _TAKEN, *[_UNBUILT] * 6], np.intp), _ROW)
+        # For each cell, whether its state may return before its byte.
+        self.returns = np.zeros(len(self.cells), np.bool_)
 
     def number(self, state: State) -> int:
         number = self._numbers.get(state)
         if number is None:
-            number = self._numbers[state] = (len(self._numbers) + 1) * _ROW
+            if self.is_guard and (state.moves or state.expand()).final:
+                return _TAKEN
+            number = self._numbers[state] = (len(self._numbers) + 2) * _ROW
             self.states[number] = state
             if number == len(self.cells):
-                self.cells = np.append(self.cells, np.full(number, _UNBUILT, np.int32))
-                self.final = np.append(self.final, np.zeros(number, np.bool_))
+                self.cells = np.append(self.cells, np.full(number, _UNBUILT, np.intp))
+                self.returns = np.append(self.returns, np.zeros(number, np.bool_))
         return number
 
     def build(self, number: int) -> None:
         state = self.states[number]
-        edges, _, final, _ = state.moves or state.expand()
+        edges, _, final, guard = state.moves or state.expand()
         numbers = {target: self.number(target) for target in set(edges.values())}
         row = self.cells[number : number + _ROW]
         row[:] = _REFUSED
-        row[END_OF_TOKEN] = _ENDED
+        row[END_OF_TOKEN] = _REFUSED if self.is_guard else _TAKEN
         row[np.frombuffer(bytes(edges), np.uint8)] = list(map(numbers.__getitem__, edges.values()))
-        self.final[number] = final
+        if final:
+            self.returns[number : number + END_OF_TOKEN] = _may_follow(guard)
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """Offsets where tokens ended; and where, in which state and how deep they met a final state."""
-
-    ended: Offsets
-    _finals: list[tuple[Offsets, Cells, int]]
-    _spelling: Spelling
-    _states: dict[int, State]
-
-    def origins_of_finals(self) -> Offsets:
-        return np.concatenate([self.ended[:0], *(at - depth for at, _, depth in self._finals)])
-
-    def rests_by_guard(self) -> dict[State | None, Offsets]:
-        """What is left of the tokens that may return after at least a byte."""
-        later = [(at, numbers) for at, numbers, depth in self._finals if depth]
-        if not later:
-            return {}
-        rests, numbers = map(np.concatenate, zip(*later, strict=True))
-        groups = defaultdict(list)
-        for row in np.bincount(numbers // _ROW).nonzero()[0].tolist():
-            state = self._states[row * _ROW]
-            groups[(state.moves or state.expand()).guard].append(row * _ROW)
-        goes_on = self._spelling.symbols.take(rests) != END_OF_TOKEN
-        if len(groups) == 1:
-            return dict.fromkeys(groups, rests[goes_on])
-        return {guard: rests[goes_on & np.isin(numbers, rows)] for guard, rows in groups.items()}
+def _may_follow(guard: State | None) -> NDArray[np.bool_]:
+    """For each byte, whether the guard does not object to it at once."""
+    flags = np.ones(END_OF_TOKEN, np.bool_)
+    edges = (guard.moves or guard.expand()).edges if guard else {}
+    flags[[byte for byte, to in edges.items() if (to.moves or to.expand()).final]] = False
+    return flags
 
 
-def run(spelling: Spelling, offsets: Offsets, state: State) -> Outcome:
+def run(spelling: Spelling, offsets: Offsets, state: State) -> tuple[Offsets, Returns]:
+    """The offsets whose tokens end inside the rule, and the returns after at least a byte."""
+    return _sweep(spelling, offsets, state, is_guard=False)
+
+
+def unobjected(spelling: Spelling, offsets: Offsets, guard: State) -> Offsets:
+    """The offsets, in their order, whose rests do not take a guard to a final state."""
+    if len(offsets) <= _FEW_TOKENS:
+        return offsets[[not _objects(spelling, offset, guard) for offset in offsets.tolist()]]
+    objected = np.zeros(len(spelling.symbols), np.bool_)
+    objected[_sweep(spelling, offsets, guard, is_guard=True)[0]] = True
+    return offsets[~objected.take(offsets)]
+
+
+def _objects(spelling: Spelling, offset: int, guard: State | None) -> bool:
+    while guard:
+        moves = guard.moves or guard.expand()
+        if moves.final:
+            return True
+        guard, offset = moves.edges.get(spelling.symbols.item(offset)), offset + 1
+    return False
+
+
+def _sweep(
+    spelling: Spelling, offsets: Offsets, state: State, is_guard: bool
+) -> tuple[Offsets, Returns]:
+    rule, symbols = state.rule, spelling.symbols
     with _sweeping:
-        rule = state.rule
-        matrix: _Matrix = rule.cache.derived.get(rule) or _Matrix()
-        rule.cache.derived[rule] = matrix
+        matrix: _Matrix = rule.cache.derived.get((rule, is_guard)) or _Matrix(is_guard)
+        rule.cache.derived[rule, is_guard] = matrix
         rows_before = len(matrix.states)
-        ended, finals, depth = [offsets[:0]], [], 0
-        current = np.full(len(offsets), matrix.number(state), np.int32)
+        taken, rests, rows, depth = [offsets[:0]], [], [], 0
+        current = np.full(len(offsets), matrix.number(state), np.intp)
         while len(offsets) > _FEW_TOKENS:
-            burn(20 + len(offsets) // 50)
-            cells = current + spelling.symbols.take(offsets)
+            burn(20 + len(offsets) // 100)
+            cells = current + symbols[depth:].take(offsets, mode="clip")
             following = matrix.cells.take(cells)
             if following.min() == _UNBUILT:
-                for row in (
-                    np.bincount(current[following == _UNBUILT] // _ROW).nonzero()[0].tolist()
-                ):
-                    matrix.build(row * _ROW)
+                for row in _distinct(current[following == _UNBUILT]):
+                    matrix.build(row)
                 following = matrix.cells.take(cells)
-            if len(returning := matrix.final.take(current).nonzero()[0]):
-                finals.append((offsets.take(returning), current.take(returning), depth))
-            ended.append(offsets.take((following == _ENDED).nonzero()[0]))
-            alive = (following > _REFUSED).nonzero()[0]
-            offsets, current, depth = offsets.take(alive) + 1, following.take(alive), depth + 1
-        last_ended, last_finals = _finish(spelling, matrix, offsets, current, depth)
-        rule.cache.charge(rule, 10 * _ROW * (len(matrix.states) - rows_before))
-    return Outcome(
-        np.concatenate([*ended, last_ended]), finals + last_finals, spelling, matrix.states
-    )
+            if depth and len(returning := matrix.returns.take(cells).nonzero()[0]):
+                rests.append(offsets.take(returning) + depth)
+                rows.append(current.take(returning))
+            current, depth = following, depth + 1
+            # Setting the settled tokens aside costs more than a round, so they wait in their rows.
+            if 2 * np.count_nonzero(is_alive := current > _TAKEN) < len(offsets):
+                taken.append(offsets.take((current == _TAKEN).nonzero()[0]))
+                alive = is_alive.nonzero()[0]
+                offsets, current = offsets.take(alive), current.take(alive)
+        rule.cache.charge(rule, 18 * _ROW * (len(matrix.states) - rows_before))
+    states = [matrix.states[row] for row in current.tolist()]
+    ends = zip(offsets.tolist(), states, strict=True)
+    if is_guard:
+        last = [offset for offset, guard in ends if _objects(spelling, offset + depth, guard)]
+        return np.concatenate([*taken, np.array(last, np.intp)]), {}
+    returns = _by_guard(matrix, np.concatenate(rests), np.concatenate(rows)) if rests else {}
+    return np.concatenate([*taken, _finish(spelling, ends, depth, returns)]), returns
+
+
+def _distinct(rows: Cells) -> list[int]:
+    return [row * _ROW for row in np.bincount(rows // _ROW).nonzero()[0].tolist()]
+
+
+def _by_guard(matrix: _Matrix, rests: Offsets, rows: Cells) -> Returns:
+    groups = defaultdict(list)
+    for row in _distinct(rows):
+        state = matrix.states[row]
+        groups[(state.moves or state.expand()).guard].append(row)
+    if len(groups) == 1:
+        return {guard: [rests] for guard in groups}
+    return {guard: [rests[np.isin(rows, group)]] for guard, group in groups.items()}
 
 
 def _finish(
-    spelling: Spelling, matrix: _Matrix, offsets: Offsets, current: Cells, depth: int
-) -> tuple[Offsets, list[tuple[Offsets, Cells, int]]]:
-    ended: list[int] = []
-    finals: dict[int, list[tuple[int, int]]] = defaultdict(list)
-    for start, number in zip(offsets.tolist(), current.tolist(), strict=True):
-        state: State | None = matrix.states[number]
-        offset = start
+    spelling: Spelling, ends: Iterable[tuple[int, State | None]], depth: int, returns: Returns
+) -> Offsets:
+    """The last few tokens, each `depth` bytes into the rule. Adds to `returns`."""
+    taken: list[int] = []
+    rests: dict[State | None, list[int]] = defaultdict(list)
+    for start, state in ends:
+        offset = start + depth
         while state:
-            edges, _, final, _ = state.moves or state.expand()
-            if final:
-                finals[depth + offset - start].append((offset, matrix.number(state)))
+            edges, _, final, guard = state.moves or state.expand()
             if (symbol := spelling.symbols.item(offset)) == END_OF_TOKEN:
-                ended.append(offset)
+                taken.append(start)
+            elif final and offset > start:
+                rests[guard].append(offset)
             state, offset = edges.get(symbol), offset + 1
-    arrays = {deep: np.array(pairs, np.intp) for deep, pairs in finals.items()}
-    return np.array(ended, np.intp), [
-        (a[:, 0], a[:, 1].astype(np.int32), d) for d, a in arrays.items()
-    ]
+    for guard, found in rests.items():
+        returns.setdefault(guard, []).append(np.array(found, np.intp))
+    return np.array(taken, np.intp)
 
 
 def probe(

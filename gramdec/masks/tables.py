@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import mlx.core as mx
@@ -16,13 +16,14 @@ from numpy.typing import NDArray
 
 from gramdec.cache import SHARED
 from gramdec.fuel import burn
-from gramdec.masks.sweep import probe, run
-from gramdec.masks.trie import Offsets, Spelling, Trie
+from gramdec.masks.sweep import Returns, probe, run, unobjected
+from gramdec.masks.trie import Offsets, Source, Spelling, Trie
 from gramdec.pda.compose.labels import OPEN
 from gramdec.pda.handwritten import HandwrittenRule
 from gramdec.pda.rule import Likeness, State
 
 Flags = NDArray[np.bool_]
+Tokens = NDArray[np.integer[Any]]
 
 # More tokens than this are kept as bits rather than one by one.
 _FEW_TOKENS = 24
@@ -88,15 +89,16 @@ class Tables:
         # Kept here, a grammar's own states would keep it alive for as long as the vocabulary.
         table: Table | None = (self.known if cache is SHARED else cache.derived).get((trie, state))
         if table is None:
-            likeness = state.rule.likeness(state.key, self.spelling.longest)
-            if isinstance(state.rule, HandwrittenRule):
+            if trie.source and trie.source[1].isdisjoint((state.moves or state.expand()).edges):
+                table = self.table(trie.source[0], state)
+            elif isinstance(state.rule, HandwrittenRule):
                 table = self._table(*probe(self.spelling, trie.offsets, state.key, state.rule))
-            elif likeness is None:
+            elif likeness := state.rule.likeness(state.key, self.spelling.longest):
+                table = self._borrow(trie, state, likeness)
+            else:
                 table = self._walk(trie, state) or self._table(
                     *self._sweep(self._beginning(trie, state), state)
                 )
-            else:
-                table = self._borrow(trie, state, likeness)
             if cache is SHARED:
                 self.known[trie, state] = table
                 SHARED.charge(self, 400)
@@ -108,25 +110,21 @@ class Tables:
         """The part of a trie that a guard does not object to. Kept only for shared guards."""
         if (trie, guard) in (known := self._unguarded):
             return known[trie, guard]
-        found = self._trie(self._pass(trie.offsets, guard))
+        found: Trie | None = trie
+        watched = frozenset((guard.moves or guard.expand()).edges.keys() & self.children(trie))
+        passed = unobjected(self.spelling, trie.offsets, guard) if watched else trie.offsets
+        if len(passed) < len(trie.offsets):
+            found = self._trie(passed, (trie, watched))
         if guard.rule.cache is SHARED:
             self._unguarded[trie, guard] = found
             SHARED.charge(self, 200)
         return found
 
-    def among(self, trie: Trie, others: Collection[Trie]) -> Trie | None:
-        """The part of a trie whose tokens have a rest in one of the others."""
-        if not others or trie in others:
-            return trie if others else None
-        owners = self.spelling.owners
-        wanted = np.zeros(32 * self.words, np.bool_)
-        wanted[owners.take(np.concatenate([other.offsets for other in others]))] = True
-        return self._trie(self._part(trie, wanted))
-
     def outside(self, pieces: Pieces) -> Trie | None:
         """The trie of all other tokens."""
         if pieces not in (known := self._outside):
-            known[pieces] = self._trie(self._part(self.root, ~self.flags(pieces)))
+            starts = self.root.offsets
+            known[pieces] = self._trie(starts[~self.flags(pieces)[self.spelling.owners[starts]]])
             SHARED.charge(self, 200 + 60 * len(pieces))
         return known[pieces]
 
@@ -164,7 +162,7 @@ class Tables:
     def _walk(self, trie: Trie, state: State) -> Table | None:
         """The narrow path: follow the few bytes that are allowed. None if they are not few."""
         inside: list[int] = []
-        returns: dict[State | None, list[Offsets]] = defaultdict(list)
+        returns: list[tuple[Trie, State | None]] = []
         todo = [(trie, state)]
         for node, state in todo:
             edges = (state.moves or state.expand()).edges
@@ -179,11 +177,17 @@ class Tables:
                 if len(child.offsets):
                     moves = target.moves or target.expand()
                     if moves.final:
-                        returns[moves.guard].append(child.offsets)
+                        returns.append((child, moves.guard))
                     if moves.edges:
                         todo.append((child, target))
         burn(10 + 2 * len(todo))
-        return self._table(inside, self._guarded(returns))
+        if len(returns) == 1:  # A node of the trie comes with its branches and their tables.
+            node, guard = returns[0]
+            return Table(self.pieces(inside), self.past_guard(node, guard) if guard else node)
+        rests = defaultdict(list)
+        for node, guard in returns:
+            rests[guard].append(node.offsets)
+        return self._table(inside, self._guarded(rests))
 
     def _beginning(self, trie: Trie, state: State) -> Offsets:
         """Of the whole vocabulary, only the tokens whose first byte the state reads."""
@@ -193,68 +197,63 @@ class Tables:
         return np.concatenate([_NO_OFFSETS, *(self._by_first_byte[byte] for byte in edges)])
 
     def _sweep(self, offsets: Offsets, state: State) -> tuple[NDArray[np.int32], Offsets]:
-        outcome = run(self.spelling, offsets, state)
-        returns = {guard: [rests] for guard, rests in outcome.rests_by_guard().items()}
-        return self.spelling.owners.take(outcome.ended), self._guarded(returns)
+        taken, returns = run(self.spelling, offsets, state)
+        return self.spelling.owners.take(taken), self._guarded(returns)
 
-    def _guarded(self, returns: dict[State | None, list[Offsets]]) -> Offsets:
-        passed = [_NO_OFFSETS]
+    def _guarded(self, returns: Returns) -> Offsets:
+        passed = []
         for guard, parts in returns.items():
-            passed += parts if guard is None else [self._pass(np.concatenate(parts), guard)]
-        return np.concatenate(passed)
-
-    def _pass(self, offsets: Offsets, guard: State) -> Offsets:
-        stopped = np.zeros(len(self.spelling.symbols), np.bool_)
-        stopped[run(self.spelling, offsets, guard).origins_of_finals()] = True
-        return offsets[~stopped.take(offsets)]
+            passed += [unobjected(self.spelling, np.concatenate(parts), guard)] if guard else parts
+        return np.concatenate(passed) if passed else _NO_OFFSETS
 
     def _borrow(self, trie: Trie, state: State, likeness: Likeness) -> Table:
         """The almost-wide path: the twin's table, with the few tokens that may differ redone."""
         twin, depth, without, returns_differ, openings = likeness
         table = self.table(trie, twin)
         if openings:
-            doubtful = self._beginning_with(trie, openings)
-            return self._redo(table, doubtful, self._part(trie, doubtful), state)
+            return self._redo(trie, table, self._beginning_with(trie, openings), state)
         if without:
             dropped = frozenset([text for text in without if self._begins(trie, text)])
             if not dropped:
                 return table
             patched = self._patched.get((trie, twin, dropped))
             if patched is None:
-                patched = self._redo(table, self._beginning_with(trie, dropped), _NO_OFFSETS, twin)
+                patched = self._redo(trie, table, self._beginning_with(trie, dropped), None)
                 self._patched[trie, twin, dropped] = patched
                 SHARED.charge(self, 600)
             return patched
         if depth is None and not (returns_differ and table.rests):
             return table
-        doubtful = np.zeros(32 * self.words, np.bool_)
-        if table.rests:
-            doubtful[self.spelling.owners[table.rests.offsets]] = True
+        if returns_differ and (walked := self._walk(trie, state)):
+            return walked
+        doubtful = self.spelling.owners.take(table.rests.offsets if table.rests else _NO_OFFSETS)
         if depth is not None:
-            too_long = (self.flags(table.inside) | doubtful) & (self._lengths > depth)
-            doubtful = doubtful | too_long if returns_differ else too_long
-        if not doubtful.any():
-            return table
-        return self._redo(table, doubtful, self._part(trie, doubtful), state)
+            allowed = self.flags(table.inside)
+            allowed[doubtful] = True
+            too_long = (allowed & (self._lengths > depth)).nonzero()[0]
+            doubtful = np.append(doubtful, too_long) if returns_differ else too_long
+        return self._redo(trie, table, doubtful, state) if len(doubtful) else table
 
-    def _beginning_with(self, trie: Trie, texts: Iterable[bytes]) -> Flags:
-        found = np.zeros(32 * self.words, np.bool_)
-        for node in filter(None, (self._begins(trie, text) for text in texts)):
-            found[list(node.tokens)] = True
-            found[self.spelling.owners[node.offsets]] = True
-        return found
+    def _beginning_with(self, trie: Trie, texts: Iterable[bytes]) -> Tokens:
+        nodes = [node for text in texts if (node := self._begins(trie, text))]
+        ending = np.array([token for node in nodes for token in node.tokens], np.intp)
+        return np.concatenate([ending, *(self.spelling.owners.take(n.offsets) for n in nodes)])
 
-    def _part(self, trie: Trie, tokens: Flags) -> Offsets:
-        return trie.offsets[tokens.take(self.spelling.owners.take(trie.offsets))]
-
-    def _redo(self, table: Table, doubtful: Flags, again: Offsets, state: State) -> Table:
-        """The table without the doubtful tokens, but for what `state` makes of `again`."""
-        owners = self.spelling.owners
-        redone, rests = self._sweep(again, state)
+    def _redo(self, trie: Trie, table: Table, doubtful: Tokens, state: State | None) -> Table:
+        """The table without the doubtful tokens, but for what `state` makes of them."""
+        spelling = self.spelling
+        is_doubtful = np.zeros(32 * self.words, np.bool_)
+        is_doubtful[doubtful] = True
+        redone: Tokens = _NO_OFFSETS
+        rests = _NO_OFFSETS
+        if state:
+            again = spelling.rests_of(is_doubtful.nonzero()[0], trie.offsets)
+            redone, rests = self._sweep(again, state)
         if table.rests:
-            rests = np.append(rests, table.rests.offsets[~doubtful[owners[table.rests.offsets]]])
+            others = table.rests.offsets
+            rests = np.append(rests, others[~is_doubtful.take(spelling.owners.take(others))])
         before = self.flags(table.inside)
-        inside = before & ~doubtful
+        inside = before & ~is_doubtful
         inside[redone] = True
         same = np.array_equal(inside, before)
         return Table(table.inside if same else self.pieces(inside.nonzero()[0]), self._trie(rests))
@@ -291,15 +290,19 @@ class Tables:
         SHARED.charge(self, 4 * self.words)
         return frozenset([Block(flags)])
 
-    def _trie(self, offsets: Offsets) -> Trie | None:
+    def _trie(self, offsets: Offsets, source: Source | None = None) -> Trie | None:
         """Equal rests give the same trie, and with it the tables already made for it."""
         if not len(offsets):
             return None
-        offsets = np.sort(offsets)
-        offsets = offsets[np.append(True, offsets[1:] != offsets[:-1])]
+        if len(offsets) <= _FEW_TOKENS:
+            offsets = np.array(sorted(set(offsets.tolist())), np.intp)
+        else:
+            offsets = np.sort(offsets, kind="stable")  # Quick on runs that are in order.
+            offsets = offsets[np.append(True, offsets[1:] != offsets[:-1])]
         key = hashlib.blake2b(offsets.tobytes(), digest_size=16).digest()
         trie = self._tries.get(key)
         if trie is None:
             trie = self._tries[key] = Trie(offsets)
+            trie.source = source
             SHARED.charge(self, offsets.nbytes + 300)
         return trie

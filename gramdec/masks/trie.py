@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,25 +22,43 @@ class Spelling:
 
     def __init__(self, tokens: Sequence[bytes]) -> None:
         self.lengths = np.fromiter(map(len, tokens), np.intp, len(tokens))
-        ends = np.cumsum(self.lengths + 1) - 1
+        self._ends = ends = np.cumsum(self.lengths + 1) - 1
         self.symbols = np.frombuffer(b"\0".join(tokens) + b"\0", np.uint8).astype(np.int16)
         self.symbols[ends] = END_OF_TOKEN
         self.owners = np.repeat(np.arange(len(tokens), dtype=np.int32), self.lengths + 1)
         self.starts: Offsets = (ends - self.lengths)[self.lengths > 0]
         self.longest = int(self.lengths.max(initial=0))
 
+    def rests_of(self, tokens: NDArray[Any], offsets: Offsets) -> Offsets:
+        """Those of some ordered offsets that lie in these tokens, which are distinct."""
+        ends = self._ends.take(tokens)
+        lows, highs = offsets.searchsorted([ends - self.lengths.take(tokens), ends])
+        counts = highs - lows
+        return offsets.take(np.repeat(highs - counts.cumsum(), counts) + np.arange(counts.sum()))
+
+    def beginning_with(self, firsts: Iterable[int], offsets: Offsets) -> Offsets:
+        wanted = np.zeros(END_OF_TOKEN, np.bool_)
+        wanted[list(firsts)] = True
+        return offsets[wanted.take(self.symbols.take(offsets))]
+
 
 class Trie:
-    """`tokens` end at this node; `offsets` are the rests of those that go on."""
+    """`tokens` end at this node; `offsets`, in order, are the rests of those that go on."""
 
-    __slots__ = ("children", "offsets", "tokens")
+    __slots__ = ("children", "offsets", "source", "tokens")
 
     def __init__(self, offsets: Offsets, tokens: Sequence[int] = ()) -> None:
         self.offsets = offsets
         self.tokens = tokens
         self.children: dict[int, Trie] | None = None
+        self.source: Source | None = None
 
     def branch(self, spelling: Spelling) -> dict[int, Trie]:
+        if self.source and (known := self.source[0].children):
+            differing = self.source[1]
+            own = Trie(spelling.beginning_with(differing, self.offsets)).branch(spelling)
+            self.children = own | {byte: known[byte] for byte in known.keys() - differing}
+            return self.children
         offsets = self.offsets
         if len(offsets) <= _FEW_RESTS:
             return self._branch_few(spelling)
@@ -75,3 +94,7 @@ class Trie:
             for byte, (rests, tokens) in branches.items()
         }
         return children
+
+
+# A trie that has the same rests as another, but for those that begin with one of some bytes.
+Source = tuple[Trie, frozenset[int]]
