@@ -143,6 +143,10 @@ class Rule(Generic[Key]):
         """The state and offset after a run of bytes that only count, passing no final state."""
         return None
 
+    def padding(self, key: Key) -> bytes:
+        """The start of a shortest way to the return, if it is a long run that can be skimmed."""
+        return b""
+
     def likely_byte(self, key: Key) -> int | None:
         """A guess at what comes next where there is a choice, for drafts."""
         return None

@@ -77,6 +77,12 @@ def shortest_completion(
     trail: _Trail = None
     length, best, steps_left = 0, position.distance, 2 * position.distance + detours
     while not parser.is_complete(position):
+        if padding := _padding(position):
+            position = parser.feed(position, padding)[0]
+            for byte in padding:
+                trail = byte, trail
+            length += len(padding)
+            continue
         # A tab may do the work of eight spaces, but is not to be preferred for that.
         nearest = position.distance - 1
         options = next_bytes(parser, position)
@@ -105,6 +111,15 @@ def shortest_completion(
         byte, trail = trail
         backwards.append(byte)
     return bytes(backwards[::-1])
+
+
+def _padding(position: Position) -> bytes:
+    """What the nearest parses offer; the first in order, so that no set's order decides."""
+    nearest = position.distance
+    ways = [
+        s for s, f, guards in position.parses if not guards and s.distance + f.distance == nearest
+    ]
+    return min(filter(None, (state.rule.padding(state.key) for state in ways)), default=b"")
 
 
 def _unlike_first(parser: Parser, position: Position, group: bytes) -> bytes:
