@@ -49,8 +49,7 @@ WHERE NOT EXISTS (SELECT 1 FROM blocked b WHERE b.customer_id = c.id)
 GROUP BY c.region, month
 HAVING COUNT(*) > 5 AND AVG(paid.total) > (SELECT AVG(total) * 0.5 FROM paid)
 ORDER BY revenue DESC NULLS LAST, c.region
-LIMIT 50 OFFSET 10;
-""",
+LIMIT 50 OFFSET 10;""",
     "library query": """\
 select a.last_name || ', ' || a.first_name as author,
        b.title,
@@ -78,8 +77,7 @@ union all
 select 'nobody', title, 0, 0, null, '' from books
 where not exists (select * from authorship where authorship.book_id = books.book_id)
 order by 3 desc, 1 collate nocase
-limit 100;
-""",
+limit 100;""",
 }
 
 

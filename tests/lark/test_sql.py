@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from gramdec import Grammar
 from gramdec.bundled import find_bundled
 from tests.benchmarks.languages import QUERIES
 from tests.lark.helpers import (
@@ -13,6 +14,7 @@ from tests.lark.helpers import (
     completions,
     vocabulary_from,
 )
+from tests.support.tokens import legal_tokens
 
 QUERY = """\
 select t.*, case when a<=-1.5 then 'it''s' end "é" -- note
@@ -65,3 +67,31 @@ def test_every_prefix_has_a_completion(syntax_error):
     data = QUERY.encode()
     for prefix, rest in completions(bundled("sql"), (data[:n] for n in range(len(data)))):
         assert rest is not None and not syntax_error((prefix + rest).decode()), prefix
+
+
+def test_only_the_end_may_follow_the_semicolon():
+    vocabulary = vocabulary_from(["SELECT 1; -- a\n/* b */;\n"], [b"1;", b"SELECT "])
+    token_of = {vocabulary[token]: token for token in range(len(vocabulary))}
+    matcher = bundled("sql").matcher(vocabulary)
+    assert matcher.advance(token_of[b"SELECT "])
+    assert {
+        vocabulary[t].partition(b";")[2] for t in legal_tokens(matcher) if vocabulary[t][:1] == b"1"
+    } == {b""}
+    assert matcher.advance(token_of[b"1;"])
+    assert legal_tokens(matcher) == {token_of[b""]}
+
+
+def test_names_can_be_replaced_without_losing_aliases():
+    names = {"table_name": ["users", "pets"], "column_name": ["id", "name"], "parameter": [":id"]}
+    grammar = Grammar.load("sql", rules={k: Grammar.from_choices(v) for k, v in names.items()})
+    accept = [
+        "SELECT u.name AS who, p.* FROM users u JOIN pets AS p USING (id) WHERE u.id=:id;",
+        "SELECT users.name, count(*) n FROM main.users GROUP BY name HAVING n > 1 ORDER BY n DESC",
+        "WITH a AS (SELECT id FROM pets), b AS (SELECT id FROM a) SELECT b.id FROM b, users",
+        "SELECT(name)FROM/**/users WHERE id IN (SELECT id FROM pets)",
+    ]
+    reject = ["SELECT age FROM users", "SELECT u.age FROM users u", "SELECT id FROM cats"]
+    reject += ["SELECT id FROM users WHERE id = ?", "SELECT id FROM users WHERE age > 1"]
+    reject += ["SELECTid", "SELECT id FROMusers u", "SELECT id FROM usersu", "SELECT names"]
+    assert_language(grammar, accept, reject)
+    assert_masks_equal_checks(grammar, accept[0], vocabulary_from(accept), every=5)

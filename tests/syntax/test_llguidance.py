@@ -69,14 +69,15 @@ other: head "=b>"
 def test_it_agrees_with_llguidance(text, alphabet):
     grammar, peer = Grammar.from_text(text), llguidance.LLMatcher(TOKENIZER, text, log_level=0)
     assert grammar.format == "lark" and not peer.is_error()
-    accepted = 0
-    for length in range(7 if len(alphabet) < 4 else 5):
-        for sentence in map("".join, itertools.product(alphabet, repeat=length)):
-            matcher = peer.deep_copy()
-            due = matcher.consume_tokens(list(sentence.encode())) and matcher.is_accepting()
-            assert grammar.accepts(sentence) == due, sentence
-            accepted += due
-    assert accepted
+    longest = 6 if len(alphabet) < 4 else 4
+    texts = ["".join(t) for n in range(longest + 1) for t in itertools.product(alphabet, repeat=n)]
+
+    def is_due(text):
+        """The end token is legal exactly after a sentence."""
+        tokens = [*text.encode(), Bytes.eos_token_id]
+        return peer.validate_tokens(tokens) == len(tokens)
+
+    assert list(filter(grammar.accepts, texts)) == list(filter(is_due, texts)) != []
 
 
 def test_free_text_cannot_run_past_a_lazy_rule():
