@@ -8,6 +8,7 @@ import mlx.core as mx
 
 from gramdec.cache import SHARED
 from gramdec.fuel import burn
+from gramdec.masks.descent import descend
 from gramdec.masks.references import References
 from gramdec.masks.tables import Block, Pieces
 from gramdec.masks.tops import Tops, runs_beyond
@@ -15,8 +16,8 @@ from gramdec.masks.trie import Trie
 from gramdec.masks.vocabulary import Vocabulary, tables_of
 from gramdec.pda.automaton import Automaton
 from gramdec.pda.compose.labels import LABEL, OPEN
-from gramdec.pda.parse.frames import Frame
-from gramdec.pda.parse.parser import DEAD, UNGUARDED, Guards, Parser, Position
+from gramdec.pda.parse.frames import BOTTOM, UNGUARDED, Frame, Guards
+from gramdec.pda.parse.parser import DEAD, Parser, Position
 from gramdec.pda.rule import State
 
 # Tokens; stand-ins' marks; and _BEYOND, if some tokens ran past the top of a stack that was cut.
@@ -102,6 +103,7 @@ class Masker:
         self.steps: defaultdict[Position, dict[int, Position]] = defaultdict(dict)
         self.masks: dict[Position, mx.array] = {}
         self._held: set[int] = set()  # Many positions share one mask.
+        self._returned: dict[tuple[Trie, Frame], Found] = {}
         self._reached: dict[tuple[Trie, Position], Found] = {}
         # For the top of a stack, the first bytes of the tokens that depend on what was cut off.
         self._doubtful: dict[tuple[Trie, Position], Set[int]] = {}
@@ -110,6 +112,53 @@ class Masker:
 
     def _legal(self, position: Position) -> Pieces:
         found: Found = set()
+        if not self._descend(position, found):
+            self._close(position, found)
+        if found.isdisjoint(self._marks):
+            pieces = cast(Pieces, frozenset(found))
+        else:
+            pieces = self._rechecked(position, found)
+        # The tables let a guard watch a token to its end, even past that of an embedded grammar.
+        if self._embeds_guards and (refused := self.tables.outside(pieces)):
+            pieces |= cast(Pieces, self._stepwise(refused, position))
+        if self._references:
+            labels = self.parser.after_labels(position, self.parser.labels)
+            pieces = pieces.union(*(self._references.pieces[label] for label in labels))
+        return pieces
+
+    def _descend(self, position: Position, found: Found) -> bool:
+        """Add the legal tokens by recursive descent, if the position's rules allow it."""
+        for state, frame, guards in position.parses:
+            returns = None if guards else descend(self.tables, self.tables.root, state, found)
+            if returns is None:
+                return False
+            for rests in returns:
+                found |= self._returning(rests, frame, 0)
+        return True
+
+    def _returning(self, trie: Trie, frame: Frame, depth: int) -> Found:
+        """The tokens whose rest in `trie` can follow a return; at the root, end tokens too."""
+        found = self._returned.get((trie, frame))
+        if found is None:
+            found = set()
+            for state, below in frame.callers:
+                returns = descend(self.tables, trie, state, found) if depth < _DEEPEST else None
+                if returns is None:
+                    after = self.parser.after_return(frame)
+                    found = self._reach(trie, after, depth)
+                    if trie is self.tables.root and self.parser.is_complete(after):
+                        found = found | self.vocabulary.end_tokens
+                    break
+                for rests in returns:
+                    found |= self._returning(rests, below, depth + 1)
+            if frame is BOTTOM and trie is self.tables.root:
+                found |= self.vocabulary.end_tokens
+            self._returned[trie, frame] = found
+            self.parser.cache.charge(self, 300 + 50 * len(found))
+        return found
+
+    def _close(self, position: Position, found: Found) -> None:
+        """Add the legal tokens by way of the parser's closures, which serve any rule."""
         root = self.tables.root
         if all(state.rule.lexical for state, _, _ in position.parses):
             # Asking what follows each return apart lets positions within one rule share that.
@@ -125,17 +174,6 @@ class Masker:
             found |= self._reach(root, position)
         if self.parser.is_complete(position):
             found |= self.vocabulary.end_tokens
-        if found.isdisjoint(self._marks):
-            pieces = cast(Pieces, frozenset(found))
-        else:
-            pieces = self._rechecked(position, found)
-        # The tables let a guard watch a token to its end, even past that of an embedded grammar.
-        if self._embeds_guards and (refused := self.tables.outside(pieces)):
-            pieces |= cast(Pieces, self._stepwise(refused, position))
-        if self._references:
-            labels = self.parser.after_labels(position, self.parser.labels)
-            pieces = pieces.union(*(self._references.pieces[label] for label in labels))
-        return pieces
 
     def _rechecked(self, position: Position, found: Found) -> Pieces:
         """Less the few tokens that only a stand-in allowed."""

@@ -6,8 +6,8 @@ Any cut is correct; these are the ones that many positions share.
 """
 
 from gramdec.cache import SHARED
-from gramdec.pda.parse.frames import BOTTOM, Frame
-from gramdec.pda.parse.parser import Parse, Parser, Position
+from gramdec.pda.parse.frames import BOTTOM, Frame, Parse
+from gramdec.pda.parse.parser import Parser, Position
 from gramdec.pda.rule import END, Moves, Rule
 
 _DEEPEST = 60

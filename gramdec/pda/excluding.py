@@ -1,14 +1,17 @@
 """A lexical rule less a few of its texts: "any key but these"."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
 
 from gramdec.cache import Cache
+from gramdec.fuel import burn
 from gramdec.pda.rule import Likeness, Moves, Rule, State
 
-# A state of the base rule, and what is left of each excluded text that has matched so far.
-Key = tuple[State, tuple[bytes, ...]]
+# A state of the base rule, and the text so far, with which some excluded text begins.
+Key = tuple[State, bytes]
+_LONGEST_RUN = 256
 
 
 class ExcludingRule(Rule[Key]):
@@ -17,31 +20,63 @@ class ExcludingRule(Rule[Key]):
     For masks, no text of the base may be a prefix of another, as with quoted strings.
     """
 
-    lexical = True
+    lexical = top_down = True
     nullable = False
 
     def __init__(self, base: State, excluded: Iterable[bytes], cache: Cache) -> None:
-        super().__init__((base, tuple(excluded)), cache, base.rule.name)
-        cache.charge(self, 8 * len(self.start.key[1]))
+        super().__init__((base, b""), cache, base.rule.name)
+        self._excluded = sorted(excluded)
+        cache.charge(self, 8 * len(self._excluded))
 
     @property
     def is_empty(self) -> bool:
         """Such a rule must not be called."""
-        return not _can_finish(*self.start.key)
+        return not _can_finish(self.start.key[0], self._excluded)
 
     def expand(self, key: Key) -> Moves:
-        base, excluded = key
-        moves = base.moves or base.expand()
-        self.cache.charge(self, 30 * len(excluded))
+        base, read = key
+        moves, rests = base.moves or base.expand(), self._rests(read)
+        burn(len(rests) // 4)
         changes = {
-            byte: self.state((target, rests)) if _can_finish(target, rests) else None
-            for byte, rests in _by_first_byte(excluded).items()
+            byte: self._after(target, read + bytes([byte]))
+            for byte in {rest[0] for rest in rests if rest}
             if (target := moves.edges.get(byte))
         }
-        return Moves(ChangedEdges(moves.edges, changes), (), moves.final and b"" not in excluded)
+        self.cache.charge(self, 200 + 40 * len(changes))
+        return Moves(ChangedEdges(moves.edges, changes), (), moves.final and b"" not in rests)
+
+    def is_final(self, state: State) -> bool:
+        return state.key[0].is_final and state.expand().final
+
+    def skim(self, key: Key, data: bytes, start: int) -> tuple[State, int] | None:
+        (base, read), end = key, start
+        for byte in data[start : start + _LONGEST_RUN]:
+            edges, _, final, _ = base.moves or base.expand()
+            if final or (target := edges.get(byte)) is None:
+                break
+            base, end = target, end + 1
+        after = self._after(base, read + data[start:end]) if end > start else None
+        return after and (after, end)
+
+    def _after(self, base: State, read: bytes) -> State | None:
+        first, end = self._range(read)
+        if first == end:
+            return base
+        has_spare_byte = len((base.moves or base.expand()).edges) > end - first
+        is_live = has_spare_byte or _can_finish(base, self._rests(read))
+        return self.state((base, read)) if is_live else None
+
+    def _range(self, read: bytes) -> tuple[int, int]:
+        """Of the excluded texts that begin so. They are UTF-8, which never holds byte 255."""
+        first = bisect_left(self._excluded, read)
+        return first, bisect_left(self._excluded, read + b"\xff", first)
+
+    def _rests(self, read: bytes) -> list[bytes]:
+        first, end = self._range(read)
+        return [text[len(read) :] for text in self._excluded[first:end]]
 
     def distance(self, key: Key) -> int:
-        level, length, best = [key], 0, None
+        level, length, best = [(key[0], self._rests(key[1]))], 0, None
         while level and (best is None or length < best):
             if any(base.distance == 0 and b"" not in excluded for base, excluded in level):
                 return length
@@ -58,8 +93,8 @@ class ExcludingRule(Rule[Key]):
         return best or 0
 
     def likeness(self, key: Key, horizon: int) -> Likeness:
-        base, excluded = key
-        return Likeness(base, without=[_doomed_prefix(base, text, excluded) for text in excluded])
+        base, rests = key[0], self._rests(key[1])
+        return Likeness(base, without=[_doomed_prefix(base, text, rests) for text in rests])
 
 
 class ChangedEdges(Mapping[int, State]):
@@ -92,17 +127,17 @@ class ChangedEdges(Mapping[int, State]):
         return self._keys
 
 
-def _by_first_byte(texts: tuple[bytes, ...]) -> dict[int, tuple[bytes, ...]]:
+def _by_first_byte(texts: list[bytes]) -> dict[int, list[bytes]]:
     if len(texts) == 1:
-        return {texts[0][0]: (texts[0][1:],)} if texts[0] else {}
+        return {texts[0][0]: [texts[0][1:]]} if texts[0] else {}
     rests: dict[int, list[bytes]] = defaultdict(list)
     for text in texts:
         if text:
             rests[text[0]].append(text[1:])
-    return {byte: tuple(group) for byte, group in rests.items()}
+    return rests
 
 
-def _can_finish(base: State, excluded: tuple[bytes, ...]) -> bool:
+def _can_finish(base: State, excluded: list[bytes]) -> bool:
     todo = [(base, excluded)]
     while todo:
         base, excluded = todo.pop()
@@ -116,7 +151,7 @@ def _can_finish(base: State, excluded: tuple[bytes, ...]) -> bool:
     return False
 
 
-def _doomed_prefix(base: State, text: bytes, excluded: tuple[bytes, ...]) -> bytes:
+def _doomed_prefix(base: State, text: bytes, excluded: list[bytes]) -> bytes:
     """The shortest prefix of `text` after which only excluded texts remain."""
     for length, byte in enumerate(text, 1):
         target = (base.moves or base.expand()).edges.get(byte)
@@ -124,7 +159,7 @@ def _doomed_prefix(base: State, text: bytes, excluded: tuple[bytes, ...]) -> byt
             break
         base = target
         if length < len(text) and len((base.moves or base.expand()).edges) <= len(excluded):
-            rests = tuple(other[length:] for other in excluded if other.startswith(text[:length]))
+            rests = [other[length:] for other in excluded if other.startswith(text[:length])]
             if not _can_finish(base, rests):
                 return text[:length]
     return text

@@ -56,6 +56,13 @@ class StandIn(NamedTuple):
     mark: bytes
 
 
+class Literals(NamedTuple):
+    """A state's moves, if it is not final and its edges only spell a few texts."""
+
+    texts: list[bytes]
+    calls: Sequence[tuple[Rule[Any], State]] = ()
+
+
 class State:
     """A place in a rule. Read its moves as `state.moves or state.expand()`."""
 
@@ -72,6 +79,10 @@ class State:
         self.moves = moves = rule.expand(self.key)
         rule.cache.charge(rule, 200 + getsizeof(moves.edges) + 70 * len(moves.calls))
         return moves
+
+    @property
+    def is_final(self) -> bool:
+        return self.moves.final if self.moves else self.rule.is_final(self)
 
     @property
     def distance(self) -> int:
@@ -135,12 +146,28 @@ class Rule(Generic[Key]):
         """Whether the rule matches the empty text. Asked at its first call, so keep it cheap."""
         return self.min_length == 0
 
+    @cached_property
+    def top_down(self) -> bool:
+        """Whether recursive descent may follow it: no left recursion, and no context to see."""
+        return self.lexical and not self.contextual
+
+    def is_final(self, state: State) -> bool:
+        """Worth overriding where that is known without expanding the state."""
+        return state.expand().final
+
+    def literals(self, key: Key) -> Literals | None:
+        """For masks, which then follow whole texts and need no state for each byte."""
+        return None
+
     def names(self, key: Key) -> tuple[str, ...]:
         """What this state adds to the parse stack that users see."""
         return (self.name,) if self.name else ()
 
     def skim(self, key: Key, data: bytes, start: int) -> tuple[State, int] | None:
-        """The state and offset after a run of bytes that only count, passing no final state."""
+        """The state and offset after a run of edges that pass no call and no final state.
+
+        A shortcut: it spares a state for each byte of a counted or a literal text.
+        """
         return None
 
     def padding(self, key: Key) -> bytes:
@@ -176,6 +203,8 @@ class Rule(Generic[Key]):
 
 
 class _Finished(Rule[str]):
+    top_down = True
+
     def expand(self, key: str) -> Moves:
         return Moves({}, final=True)
 

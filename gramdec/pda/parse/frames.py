@@ -61,10 +61,14 @@ class Frame:
 
 
 Caller = tuple[State, Frame]
+Guards = frozenset[State]
+# One live parse: where it is in a rule, the stack under it, and the guards that still watch it.
+Parse = tuple[State, Frame, Guards]
 # While a position's calls are being gathered, a rule stands in for the frame that it will get.
 Calls = dict[Rule[Any], list[tuple[State, Frame | Rule[Any]]]]
 
 BOTTOM = Frame(frozenset())
+UNGUARDED: Guards = frozenset()
 
 
 class Frames:

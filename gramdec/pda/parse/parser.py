@@ -17,15 +17,10 @@ from gramdec.fuel import burn
 from gramdec.pda.automaton import Automaton
 from gramdec.pda.compose.boundary import BoundaryRule
 from gramdec.pda.compose.labels import OPEN
-from gramdec.pda.parse.frames import BOTTOM, Calls, Frame, Frames
+from gramdec.pda.parse.descent import descend
+from gramdec.pda.parse.frames import BOTTOM, UNGUARDED, Calls, Frame, Frames, Guards, Parse
 from gramdec.pda.parse.openings import Openings
 from gramdec.pda.rule import END, Rule, State
-
-Guards = frozenset[State]
-# One live parse: where it is in a rule, the stack under it, and the guards that still watch it.
-Parse = tuple[State, Frame, Guards]
-
-UNGUARDED: Guards = frozenset()
 
 
 class _Released(frozenset[State]):
@@ -144,6 +139,8 @@ class Parser:
     def jump(self, position: Position, data: bytes) -> Position:
         """Read all of a short text or give DEAD, making no position for a byte inside a rule."""
         self.trim()
+        if (arrived := descend(position.parses, data, self.frames)) is not None:
+            return self.position(frozenset(arrived)) if arrived else DEAD
         if skimmed := self._skim(position, data, 0):
             position, data = skimmed[0], data[skimmed[1] :]
         parses: list[Parse] = []

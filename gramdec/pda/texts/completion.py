@@ -12,7 +12,8 @@ from itertools import count
 
 from gramdec import limits
 from gramdec.fuel import burn
-from gramdec.pda.parse.parser import DEAD, Parse, Parser, Position
+from gramdec.pda.parse.frames import Parse
+from gramdec.pda.parse.parser import DEAD, Parser, Position
 from gramdec.pda.rule import State
 
 _PLAIN = (string.ascii_lowercase + string.digits + string.ascii_uppercase).encode()

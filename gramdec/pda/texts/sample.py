@@ -8,7 +8,8 @@ from typing import Any
 from gramdec import limits
 from gramdec.errors import LimitError
 from gramdec.pda.compose.labels import OPEN, spelled
-from gramdec.pda.parse.parser import DEAD, Parse, Parser, Position
+from gramdec.pda.parse.frames import Parse
+from gramdec.pda.parse.parser import DEAD, Parser, Position
 from gramdec.pda.rule import Rule
 from gramdec.pda.texts.completion import shortest_completion, ways_on
 

@@ -66,6 +66,7 @@ class Measured(Rule[Any]):
     """A rule whose own length depends on that of the values inside."""
 
     nullable = False
+    top_down = True
     length = NEVER
     # Whether its length depends on more of the inner values than their own lengths.
     looks_deeper = False

@@ -17,6 +17,7 @@ class RootRule(Rule[bool]):
     """The key says whether the value has been read."""
 
     nullable = False
+    top_down = True
 
     def __init__(self, value: Value, cache: Cache) -> None:
         super().__init__(False, cache, "$")

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
-from gramdec.pda.rule import END, Moves, State
+from gramdec.pda.rule import END, Literals, Moves, State
 from gramdec.schema.rules.bitsets import indexes, lowest_index
 from gramdec.schema.rules.context import (
     NEVER,
@@ -40,6 +40,40 @@ _COLON = 5  # (the progress after the member, the member)
 _VALUE = 6  # The same.
 
 Key = tuple[Any, ...]
+# More keys than this are told apart byte by byte, or each mask would cost as much as the schema.
+_FEW_NAMES = 48
+
+
+class _NameEdges(Mapping[int, State]):
+    """The next bytes of the named keys that still fit. A state is made only when asked for."""
+
+    __slots__ = ("_fitting", "_progress", "_read", "_rule")
+
+    def __init__(self, rule: ObjectRule, progress: Progress, fitting: int, read: bytes) -> None:
+        self._rule, self._progress, self._fitting, self._read = rule, progress, fitting, read
+
+    def get(self, byte: int, default: Any = None) -> Any:
+        read = self._read + bytes([byte])
+        return self._rule.after_prefix(self._progress, self._fitting, read) or default
+
+    def __getitem__(self, byte: int) -> State:
+        target: State | None = self.get(byte)
+        if target is None:
+            raise KeyError(byte)
+        return target
+
+    def keys(self) -> Any:
+        branches = self._rule.names_after(self._read) if self._fitting else {}
+        return {byte: None for byte, bits in branches.items() if bits & self._fitting}.keys()
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.keys())
+
+    def __len__(self) -> int:
+        return len(self.keys())
+
+    def __bool__(self) -> bool:
+        return self._fitting != 0
 
 
 class ObjectRule(Container):
@@ -80,11 +114,11 @@ class ObjectRule(Container):
             _, progress, index, depth = key
             return Moves({members.named[index].text[depth]: self._name(progress, index, depth + 1)})
         if kind == _NAMES:
-            return Moves(self._name_edges(*key[1:]))
+            return Moves(_NameEdges(self, *key[1:]))
         if kind == _BETWEEN:
             return Moves({}, self._between(key[1], is_first=key[2] is None))
         if kind == _KEY:
-            return Moves(self._name_edges(key[1], members.allowed(key[1]), b""))
+            return Moves(_NameEdges(self, key[1], members.allowed(key[1]), b""))
         if kind == _COLON:
             return Moves({}, [(self._syntax.colon, self.state((_VALUE, key[1], key[2])))])
         first = self.first_progress if key[1] else members.start
@@ -103,17 +137,41 @@ class ObjectRule(Container):
             calls.append((syntax.empty if is_first else syntax.close, END))
         return calls
 
-    def _name_edges(self, progress: Progress, fitting: int, read: bytes) -> dict[int, State]:
-        edges = {}
-        for byte, bits in self._names_after(read).items() if fitting else ():
-            if (bits := bits & fitting) & bits - 1:
-                edges[byte] = self.state((_NAMES, progress, bits, read + bytes([byte])))
-            elif bits:
-                index = lowest_index(bits)
-                after = self.members.after_named(progress, index)
-                edges[byte] = self._name(after, index, len(read) + 1)
-        self.cache.charge(self, len(edges) * (150 + len(self.members.named) // 5))
-        return edges
+    def literals(self, key: Key) -> Literals | None:
+        kind, named = key[0], self.members.named
+        if kind == _NAME:
+            return Literals([named[key[2]].text[key[3] :]])
+        if kind == _NAMES:
+            fitting, depth, calls = key[2], len(key[3]), ()
+        elif kind == _KEY:
+            state = self.state(key)
+            fitting, depth = self.members.allowed(key[1]), 0
+            calls = (state.moves or state.expand()).calls
+        else:
+            return None
+        if fitting.bit_count() > _FEW_NAMES:
+            return None
+        return Literals([named[index].text[depth:] for index in indexes(fitting)], calls)
+
+    def skim(self, key: Key, data: bytes, start: int) -> tuple[State, int] | None:
+        if key[0] == _NAME:
+            _, progress, index, depth = key
+            run = self.members.named[index].text[depth : depth + len(data) - start]
+            if data.startswith(run, start):
+                return self._name(progress, index, depth + len(run)), start + len(run)
+        return None
+
+    def after_prefix(self, progress: Progress, fitting: int, read: bytes) -> State | None:
+        """Where the start of a named key leads, if one of the `fitting` keys starts so."""
+        fitting &= self.names_after(read[:-1]).get(read[-1], 0)
+        if fitting & fitting - 1:
+            self.cache.charge(self, len(self.members.named) // 8)
+            return self.state((_NAMES, progress, fitting, read))
+        if not fitting:
+            return None
+        index = lowest_index(fitting)
+        self.cache.charge(self, 150 + len(self.members.named) // 5)
+        return self._name(self.members.after_named(progress, index), index, len(read))
 
     def _name(self, progress: Progress, index: int, depth: int) -> State:
         is_whole = depth == len(self.members.named[index].text)
@@ -121,7 +179,7 @@ class ObjectRule(Container):
             (_COLON, progress, index) if is_whole else (_NAME, progress, index, depth)
         )
 
-    def _names_after(self, read: bytes) -> dict[int, int]:
+    def names_after(self, read: bytes) -> dict[int, int]:
         """The named keys that begin so, by their next byte."""
         branches = self._branches.get(read)
         if branches is None:

@@ -12,6 +12,7 @@ Key = tuple[int, int, int]
 
 class LiteralsRule(Rule[Key]):
     nullable = False
+    top_down = True
 
     def __init__(self, texts: Iterable[bytes], cache: Cache, name: str) -> None:
         self.texts = sorted(set(texts))

@@ -66,6 +66,9 @@ class _Contents(Rule[Key]):
             edges.update(dict.fromkeys(group, self.state(unfinished or found[0][1])))
         return Moves(edges)
 
+    def is_final(self, state: State) -> bool:
+        return state.key is None
+
     def distance(self, key: Key) -> int:
         if isinstance(key, frozenset):
             return min(decoder.distance + self.distance(rest) for decoder, rest in key)
