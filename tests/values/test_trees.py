@@ -1,12 +1,15 @@
+import functools
 import warnings
 
 import lark
 import pytest
+from hypothesis import given, settings
 from lark.indenter import PythonIndenter
 
 from gramdec import GramdecError, Grammar, GrammarError
 from gramdec.bundled import bundled_grammars
 from gramdec.fuel import Fuel
+from tests.support import reference
 
 
 def shape(node):
@@ -104,6 +107,24 @@ def test_other_dialects_give_a_node_for_each_rule_with_its_place():
 )
 def test_earlier_options_and_longer_repetitions_win(rules, text, due):
     assert shape(Grammar.from_text(rules, format="gbnf").parse(text)) == due
+
+
+@pytest.mark.filterwarnings("ignore::gramdec.GrammarWarning")
+@settings(max_examples=60)
+@given(reference.rule_sets)
+def test_each_node_holds_a_sentence_of_its_rule(rules):
+    grammar_of = functools.cache(lambda name: Grammar.from_text(reference.gbnf(rules), start=name))
+    for text in reference.sentences(rules):
+        tree = grammar_of("root").parse(text)
+        assert "".join(tree.scan_values(bool)) == text
+        for node in tree.iter_subtrees():
+            assert grammar_of(node.data).accepts(text[node.meta.start_pos : node.meta.end_pos])
+
+
+def test_lazy_rules_and_substrings_are_tokens():
+    rules = 'start: t w\nt[lazy]: /(?s:.*)!/\nw: %regex {"substring_words": "a red car"}'
+    tree = Grammar.from_text(rules, format="lark").parse("so!red car")
+    assert shape(tree) == ("start", ("t", "so!"), ("w", "red car"))
 
 
 def test_grammars_without_rules():
