@@ -4,11 +4,13 @@ Every guess is later compared with what came, fed or not, and so each kind of gu
 The scheduler weighs those chances against the cost of feeding them.
 """
 
+import re
 from collections import deque
 from collections.abc import Hashable
 from itertools import accumulate
 from typing import NamedTuple
 
+from gramdec.chat.template import label
 from gramdec.engine.answer.forecast import Basis, Forecaster, Spacing
 from gramdec.engine.answer.transcript import Transcript
 from gramdec.engine.request import Request
@@ -17,7 +19,13 @@ from gramdec.pda.parse.parser import DEAD
 
 _LONGEST_DRAFT = 16
 _LEAST_CHANCE = 0.1
-_PRIORS = {Basis.FORCED: 0.98, Basis.HABIT: 0.92, Basis.LIKELY: 0.75, Basis.UNTRIED: 0.4}
+_PRIORS = {
+    Basis.FORCED: 0.98,
+    Basis.HABIT: 0.92,
+    Basis.LIKELY: 0.75,
+    Basis.OPTIONAL_BLANK: 0.75,
+    Basis.UNTRIED: 0.4,
+}
 # For a forecast's last token, which what follows may well join.
 _PRIORS_AT_EDGE = {"choice": 0.65, "free": 0.85}
 # By how many of the latest tokens have stood together before, and then for the rest of a copy.
@@ -28,6 +36,7 @@ _CONTEXT_TOKENS = 3
 # Copies come from this far back, so that a very long prompt costs no more.
 _COPIED_TOKENS = 8192
 _MOST_PLACES = 32
+_PART_OF_LABEL = re.compile(rb"\xff[^\xfe]*\Z")
 
 
 class _Prediction(NamedTuple):
@@ -84,7 +93,7 @@ class Drafter:
     def _from_grammar(self) -> list[_Prediction]:
         text, bases, then = self._forecaster.forecast(self._transcript.position)
         tokens = self._tokenise(text) if text else []
-        lengths = [len(self._masker.vocabulary[token]) for token in tokens]
+        lengths = [len(self._as_read(token)) for token in tokens]
         predictions = []
         for token, length, end in zip(tokens, lengths, accumulate(lengths), strict=True):
             basis = max(bases[end - length : end])
@@ -98,15 +107,20 @@ class Drafter:
     def _tokenise(self, text: bytes) -> list[int]:
         """As the tokenizer would after the latest tokens; none if it would join the two."""
         vocabulary, latest = self._masker.vocabulary, self._transcript.latest(_CONTEXT_TOKENS)
-        context = b"".join(vocabulary[token] for token in latest) or b"\n"
-        whole = (context + text).decode(errors="ignore")
+        text = _PART_OF_LABEL.sub(b"", text)
+        context = b"".join(map(vocabulary.spelling, latest)) or b"\n"
+        whole = (context + text).decode(errors="ignore")  # Of a label, that leaves the name.
         tokens = self._tokenizer.encode(whole, add_special_tokens=False)
         spelled = b""
         for start in reversed(range(len(tokens))):
-            spelled = vocabulary[tokens[start]] + spelled
-            if len(spelled) >= len(text) or not vocabulary[tokens[start]]:
+            spelled = self._as_read(tokens[start]) + spelled
+            if len(spelled) >= len(text) or tokens[start] in vocabulary.end_tokens:
                 return list(tokens[start:]) if spelled == text else []
         return []
+
+    def _as_read(self, token: int) -> bytes:
+        vocabulary = self._masker.vocabulary
+        return label(vocabulary.names[token]) if token in vocabulary.names else vocabulary[token]
 
     def _from_history(self) -> list[_Prediction]:
         """What followed the longest match of the latest tokens; of equal matches, the last."""
@@ -119,7 +133,7 @@ class Drafter:
         position = self._transcript.position
         for token in history[place + 1 : place + 1 + _LONGEST_DRAFT]:
             position = masker.advance(position, token)
-            if position is DEAD or not masker.vocabulary[token]:
+            if position is DEAD or token in masker.vocabulary.end_tokens:
                 break
             if predictions:
                 predictions.append(_Prediction(token, "within copy", _PRIOR_WITHIN_COPY))

@@ -18,7 +18,8 @@ class Basis(IntEnum):
     FORCED = 0
     HABIT = 1
     LIKELY = 2
-    UNTRIED = 3  # Spacing, before the model has shown any.
+    OPTIONAL_BLANK = 3  # One is written, as between the tags of a call.
+    UNTRIED = 4  # Spacing, before the model has shown any.
 
 
 class Forecast(NamedTuple):
@@ -78,7 +79,7 @@ class Forecaster:
                     self._depth += _DEPTH_CHANGE.get(byte, 0)
                 self._last, self._gap = byte, b""
             self._position = self._parser.step(self._position, byte)
-        # A control token's name is not the bytes that the parser reads for it.
+        # A grammar may have read a control token by another label than its name.
         self._read, self._position = len(text), position
 
     def forecast(self, position: Position) -> Forecast:
@@ -90,7 +91,7 @@ class Forecaster:
             if choices is None:
                 return Forecast(bytes(text), bases, "free")
             has_gap = choices >= _BLANKS
-            byte, basis = self._next_byte(position, choices - _BLANKS if has_gap else choices)
+            byte, basis = self._next_byte(position, choices - _BLANKS if has_gap else choices, last)
             piece = b""
             if has_gap:
                 gap = self._spacing.gap(last, byte, depth)
@@ -118,9 +119,13 @@ class Forecaster:
             choices.update(edges)
         return choices
 
-    def _next_byte(self, position: Position, choices: set[int]) -> tuple[int | None, Basis]:
+    def _next_byte(
+        self, position: Position, choices: set[int], last: int
+    ) -> tuple[int | None, Basis]:
         if len(choices) == 1:
             return min(choices), Basis.FORCED
+        if len(choices) == 2 and len(blank := choices & _BLANKS) == 1:
+            return min(choices - blank if last in blank else blank), Basis.OPTIONAL_BLANK
         readers = self._parser.readers(position)
         hints = {state.rule.likely_byte(state.key) for state, _, _ in readers} & choices
         # A number may go on where its object could too, and then no hint is worth much.
