@@ -25,8 +25,22 @@ def grammars(
         raise GramdecError(f"no bundled grammar '{name}'{suggestion(name, bundled_grammars())}")
 
 
-def models() -> None:
-    """List the model aliases."""
+def models(
+    inspect: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MODEL",
+            help="Show how this model thinks and calls tools. Only its tokenizer is fetched.",
+        ),
+    ] = None,
+    trust_remote_code: Annotated[
+        bool, typer.Option("--trust-remote-code", help="Run code that comes with the tokenizer.")
+    ] = False,
+) -> None:
+    """List the model aliases, or show a model's reply format."""
+    if inspect is not None:
+        _inspect(inspect, trust_remote_code)
+        return
     rows = []
     for alias, entry in catalogue().items():
         notes = [entry.about]
@@ -34,6 +48,21 @@ def models() -> None:
         notes += ["untested"] * (not entry.tested)
         rows.append([alias, entry.repo, "; ".join(notes)])
     _table(rows)
+
+
+def _inspect(model: str, trust_remote_code: bool) -> None:
+    # Listings start without MLX.
+    from gramdec.chat.description import describe
+    from gramdec.engine.load import load_tokenizer
+
+    topics = describe(load_tokenizer(model, trust_remote_code=trust_remote_code))
+    _table(
+        [
+            ["" if index else topic, line]
+            for topic, text in topics.items()
+            for index, line in enumerate(text.split("\n"))
+        ]
+    )
 
 
 def _table(rows: list[list[str]]) -> None:

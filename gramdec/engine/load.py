@@ -19,7 +19,7 @@ from huggingface_hub.utils.tqdm import (
     enable_progress_bars,
     tqdm,
 )
-from mlx_lm.utils import DEFAULT_ALLOW_PATTERNS, sharded_load
+from mlx_lm.utils import DEFAULT_ALLOW_PATTERNS, load_config, sharded_load
 
 from gramdec.catalogue import resolve_model
 from gramdec.engine import ranks
@@ -44,6 +44,18 @@ def load(
             trust_remote_code=trust_remote_code,
         )
     return loaded[0], loaded[1]
+
+
+def load_tokenizer(model: str, *, trust_remote_code: bool = False) -> Any:
+    """The tokenizer that `load` gives, without fetching or reading any weights."""
+    name = resolve_model(model)
+    with _loading(name):
+        small = [pattern for pattern in DEFAULT_ALLOW_PATTERNS if "safetensors" not in pattern]
+        is_local = os.path.isdir(name)
+        folder = Path(name if is_local else snapshot_download(name, allow_patterns=small))
+        config = load_config(folder) if (folder / "config.json").is_file() else {}
+        options = {"trust_remote_code": trust_remote_code}
+        return mlx_lm.utils.load_tokenizer(folder, options, config.get("eos_token_id"))
 
 
 def load_shard(
