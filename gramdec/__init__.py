@@ -15,6 +15,7 @@ from gramdec.pda.texts.explain import Verdict
 from gramdec.schema.quotes.marker import Quote
 
 if TYPE_CHECKING:
+    from gramdec.chat.events import ToolCall
     from gramdec.engine.engine import Engine
     from gramdec.engine.functions import batch_generate, generate, sample_aligned, stream_generate
     from gramdec.engine.load import load
@@ -40,6 +41,7 @@ __all__ = [
     "Quote",
     "Result",
     "Step",
+    "ToolCall",
     "UnsupportedError",
     "Verdict",
     "Vocabulary",
@@ -60,6 +62,7 @@ _ON_DEMAND = {
     "Options": "engine.options",
     "Result": "engine.results",
     "Step": "engine.results",
+    "ToolCall": "chat.events",
     "Vocabulary": "masks.vocabulary",
     "batch_generate": "engine.functions",
     "generate": "engine.functions",

@@ -62,6 +62,6 @@ def test_the_public_names():
         *("Grammar", "Verdict", "Vocabulary", "Matcher", "Result", "Step"),
         *("load", "generate", "stream_generate", "batch_generate", "sample_aligned"),
         *("logits_processor", "GramdecError", "GrammarError", "UnsupportedError", "LimitError"),
-        *("GrammarWarning", "Engine", "Options", "Choice", "Field", "Quote"),
+        *("GrammarWarning", "Engine", "Options", "Choice", "Field", "Quote", "ToolCall"),
     }
     assert all(getattr(gramdec, name).__name__ == name for name in gramdec.__all__)

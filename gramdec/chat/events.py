@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -10,7 +10,7 @@ from typing import Any
 class ToolCall:
     """A call that the model finished. A custom tool's text is `arguments["input"]`."""
 
-    id: str
+    id: str = field(compare=False)  # Random, whatever the seed.
     name: str
     arguments: dict[str, Any]
     is_custom: bool = False

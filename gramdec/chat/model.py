@@ -37,6 +37,8 @@ class Calling:
 
 
 class ChatModel:
+    """One for each tokenizer; see `of`."""
+
     def __init__(self, template: Template) -> None:
         self.template = template
         self.sampler = Sampler(template)
@@ -74,7 +76,7 @@ class ChatModel:
             calls = learn_calls(self.sampler, self.format)
             prove(self.sampler, self.format, calls)
             if not self.abilities.results:
-                raise UnlearntError("the template does not show a tool's result")
+                raise UnlearntError("the chat template does not show a tool's result")
         except UnlearntError as error:
             return Calling(PLAIN_CALLS, PLAIN_EXAMPLE, str(error))
         example = self.sampler.answer(self.format.thought, "", [("NAME", {"KEY": "VALUE"})])

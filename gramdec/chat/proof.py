@@ -42,9 +42,9 @@ def prove(sampler: Sampler, format: ReplyFormat, calls: CallFormat) -> None:
     for name, reply, due in _trials(sampler, format, calls):
         position, length = parser.feed(parser.start, entry() + reply.rstrip())
         if length <= len(reply.rstrip()) or not parser.is_complete(position):
-            raise UnlearntError(f"what was learnt does not accept {name}")
+            raise UnlearntError(f"the format that was learnt does not accept {name}")
         if _read(plan, reply) != due:
-            raise UnlearntError(f"what was learnt misreads {name}")
+            raise UnlearntError(f"the format that was learnt misreads {name}")
 
 
 def _trials(

@@ -13,6 +13,9 @@ from gramdec.pda.compose.labels import CLOSE, OPEN
 
 Message = dict[str, Any]
 
+# Tokenizers also add runs of whitespace and plain words.
+_MARK = regex.compile(r"[^\w\s]\w")
+
 
 class TemplateError(GramdecError):
     """The chat template refused a conversation."""
@@ -27,6 +30,13 @@ def label(name: str) -> bytes:
     return bytes([OPEN, *name.encode(), CLOSE])
 
 
+def _added_marks(tokenizer: Any) -> set[str]:
+    """Added tokens that the template writes, though they pass for text in a grammar."""
+    source = str(tokenizer.chat_template)
+    names = (added.content for added in getattr(tokenizer, "added_tokens_decoder", {}).values())
+    return {name for name in names if name in source and _MARK.search(name)}
+
+
 class Template:
     """Renders conversations as they are given. It does not keep its tokenizer alive."""
 
@@ -34,9 +44,10 @@ class Template:
         self.tokenizer = weakref.proxy(tokenizer)
         self.vocabulary = vocabulary
         self.control_names = frozenset(name for name in vocabulary.names.values() if len(name) > 1)
+        self._guarded_names = self.control_names | _added_marks(tokenizer)
         # There may be thousands of names, which one pattern would try one by one.
         self._lengths: dict[str, list[int]] = defaultdict(list)
-        for start, length in sorted({(n[:2], len(n)) for n in self.control_names}, reverse=True):
+        for start, length in sorted({(n[:2], len(n)) for n in self._guarded_names}, reverse=True):
             self._lengths[start].append(length)
         self._starts = regex.compile("|".join(map(regex.escape, self._lengths)) or "(?!)")
 
@@ -64,11 +75,11 @@ class Template:
         return text
 
     def controls_in(self, text: str) -> Iterator[tuple[int, str]]:
-        """Each place where a control token is spelled, with the longest such name."""
+        """Each place where a control token or a mark's added token is spelled, and its name."""
         for start in self._starts.finditer(text, overlapped=True):
             offset = start.start()
             for length in self._lengths[start[0]]:
-                if (name := text[offset : offset + length]) in self.control_names:
+                if (name := text[offset : offset + length]) in self._guarded_names:
                     yield offset, name
                     break
 
@@ -76,7 +87,7 @@ class Template:
         """Rendered text as a grammar reads it."""
         parts, done = [], 0
         for offset, name in self.controls_in(text):
-            if offset >= done:
+            if offset >= done and name in self.control_names:
                 parts += [text[done:offset].encode(), label(name)]
                 done = offset + len(name)
         return b"".join(parts) + text[done:].encode()

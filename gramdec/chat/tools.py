@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ from gramdec.grammar import Grammar, automaton_of
 from gramdec.pda.automaton import Automaton, suggestion
 from gramdec.pda.parse.parser import Parser
 from gramdec.schema.compile import compile_schema
-from gramdec.schema.quotes.binding import is_awaiting_source
+from gramdec.schema.quotes.binding import is_awaiting_source, no_source, with_source
 from gramdec.schema_options import SchemaOptions
 
 ToolSpec = Mapping[str, Any] | Callable[..., Any]
@@ -23,6 +23,7 @@ ToolSpec = Mapping[str, Any] | Callable[..., Any]
 # A template knows only functions, so a custom tool is one with a single argument.
 INPUT = "input"
 KEPT_TOOLS = 4 * limits.TOOLS
+_KEPT_SOURCES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,12 +37,17 @@ class Tool:
     dropped: tuple[str, ...]
     is_custom: bool = False
     input_grammar: Grammar | None = None
+    source: str | None = None  # Of the quotes among its arguments.
     # Its arguments in each other syntax that a model has needed.
     spellings: dict[object, Automaton] = field(default_factory=dict)
 
     @cached_property
     def parser(self) -> Parser:
         return Parser(automaton_of(self.arguments))
+
+    @property
+    def needs_source(self) -> bool:
+        return is_awaiting_source(automaton_of(self.arguments))
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -87,13 +93,31 @@ class Toolbox:
         """The keywords that cannot be enforced, as `NAME: #/pointer`."""
         return [f"{tool.name}: #{pointer}" for tool in self.allowed for pointer in tool.dropped]
 
+    @property
+    def needs_source(self) -> bool:
+        return any(tool.needs_source for tool in self.allowed)
+
+    def with_source(self, source: str | None) -> Self:
+        """Quotes among the tools' arguments are taken from it."""
+        allowed = (_quoting(tool, source) if tool.needs_source else tool for tool in self.allowed)
+        return replace(self, allowed=tuple(allowed))
+
+
+@lru_cache(maxsize=_KEPT_SOURCES)
+def _quoting(tool: Tool, source: str | None) -> Tool:
+    with _blaming("tools", f"the tool {tool.name!r}"):
+        if source is None:
+            raise no_source()
+        arguments = Grammar(with_source(automaton_of(tool.arguments), source))
+    return replace(tool, arguments=arguments, source=source, spellings={})
+
 
 @contextmanager
-def _blaming(param: str) -> Iterator[None]:
+def _blaming(param: str, place: str = "") -> Iterator[None]:
     try:
         yield
     except GramdecError as error:
-        raise ChatError(f"{param}: {error}", param) from error
+        raise ChatError(f"{place or param}: {error}", param) from error
 
 
 def _read_tools(specs: Sequence[ToolSpec]) -> tuple[Tool, ...]:
@@ -170,8 +194,6 @@ def _compile(text: str) -> Tool:
         parameters = _parameters(fields)
     options = SchemaOptions(key_order="any", lenient=not fields.get("strict"))
     automaton = compile_schema(parameters, options)
-    if is_awaiting_source(automaton):
-        raise GramdecError("a tool's arguments cannot be quotes")
     function = {"name": name, "description": description, "parameters": parameters}
     return Tool(
         name,

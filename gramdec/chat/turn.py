@@ -58,6 +58,9 @@ def chat_turn(
     if not has_chat_template(tokenizer):
         raise GramdecError("this model has no chat template; give the prompt as plain text")
     model, arguments = ChatModel.of(tokenizer), template_args or {}
+    # Before any work on each character. A template may shorten only the assistant's turns.
+    said = (message["content"] for message in history if message["role"] != "assistant")
+    check_length(model.template, "\n".join(said), most_tokens)
     format, think = model.format, bool(arguments.get("enable_thinking", think))
     text = render_prompt(
         model, history, toolbox, instruction=instruction, think=think, template_args=arguments

@@ -1,5 +1,6 @@
 """The kinds of prompt that callers give, each made into a turn of the model."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, cast
@@ -9,8 +10,9 @@ from gramdec.chat.template import has_chat_template
 from gramdec.chat.tools import Toolbox
 from gramdec.chat.turn import Turn, chat_turn, raw_turn
 from gramdec.engine.options import Options
-from gramdec.errors import GramdecError
+from gramdec.errors import GramdecError, GrammarWarning
 from gramdec.grammar import Grammar
+from gramdec.text import printable
 
 Prompt = str | Sequence[Mapping[str, Any]] | Sequence[int]
 
@@ -24,7 +26,7 @@ def turn_for(
     most_tokens: int | None = None,
 ) -> Turn:
     """`instruction` tells the model of its constraint."""
-    toolbox = Toolbox.of(options["tools"], options["tool_choice"], options["parallel_tool_calls"])
+    toolbox = _toolbox(prompt, options)
     if toolbox.is_required:
         instruction = constraint = None
     prompt = prompt.tolist() if hasattr(prompt, "tolist") else prompt
@@ -58,14 +60,26 @@ def is_token_ids(prompt: object) -> bool:
     return is_list or hasattr(prompt, "tolist")
 
 
-def last_user_text(prompt: Prompt) -> str | None:
-    """As it was given. Quotes come from it, unless a source is named."""
+def source_of(prompt: Prompt, options: Options) -> str | None:
+    """Where quotes come from: the named source, or else the last user message as it was given."""
+    if options["source"] is not None:
+        return options["source"]
     if isinstance(prompt, str):
         return prompt
     if is_token_ids(prompt) or not isinstance(prompt, list | tuple):
         return None
     texts = (m["content"] for m in reversed(read_messages(prompt)) if m["role"] == "user")
     return next(texts, None)
+
+
+def _toolbox(prompt: Prompt, options: Options) -> Toolbox:
+    tools = options["tools"]
+    toolbox = Toolbox.of(tools, options["tool_choice"], options["parallel_tool_calls"])
+    # Whoever made a toolbox can ask it.
+    if not isinstance(tools, Toolbox) and toolbox.dropped:
+        message = f"not enforced in tools that are not strict: {'; '.join(toolbox.dropped)}"
+        warnings.warn(printable(message), GrammarWarning, stacklevel=2)
+    return toolbox.with_source(source_of(prompt, options)) if toolbox.needs_source else toolbox
 
 
 def _said(role: str, text: str) -> dict[str, Any]:

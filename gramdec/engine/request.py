@@ -11,7 +11,7 @@ from typing import Any
 from gramdec.chat.turn import Turn
 from gramdec.constraint import grammar_for, needs_source
 from gramdec.engine.options import Options, checked
-from gramdec.engine.prompt import Prompt, is_token_ids, last_user_text, turn_for
+from gramdec.engine.prompt import Prompt, is_token_ids, source_of, turn_for
 from gramdec.errors import GramdecError
 from gramdec.grammar import Grammar, automaton_of, masker_of
 from gramdec.masks.masker import Masker
@@ -46,9 +46,7 @@ class Request:
             raise GramdecError(f"logit_bias holds {unknown[0]}, which is not a token id")
         grammar = shown = None
         if constraint is not None:
-            source = options["source"]
-            if source is None and needs_source(constraint):
-                source = last_user_text(prompt)
+            source = source_of(prompt, options) if needs_source(constraint) else None
             grammar = grammar_for(constraint, source)
             shown = _instruction(grammar) if options["show_schema"] else None
         turn = turn_for(tokenizer, prompt, options, shown, grammar, most_tokens)

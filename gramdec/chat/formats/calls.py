@@ -36,12 +36,14 @@ def learn_calls(sampler: Sampler, turn: ReplyFormat) -> CallFormat:
     def with_arguments(arguments: dict[str, Any], count: int) -> list[bytes]:
         found = parts([(TOOL, arguments)])
         if len(found) != count:
-            raise UnlearntError("the template does not show a call's arguments")
+            raise UnlearntError("the chat template does not show a call's arguments")
         return found
 
     one = [(TOOL, {_KEY: _NUMBER})]
+    if not any(NAME in part for part in parts(one)):
+        raise UnlearntError("the chat template does not show calls")
     if NAME not in parts(one)[0]:
-        raise UnlearntError("the template shows no call, or no name before the arguments")
+        raise UnlearntError("the chat template names a tool only after its arguments")
     start, colon, end = with_arguments(one[0][1], 3)
     opening, _, after_name = start.partition(NAME)
     two = parts([*one, (OTHER_TOOL, {_KEY: _NUMBER})])

@@ -48,6 +48,8 @@ class CallFormat:
     closing: bytes = b""
     preamble: Block | None = None  # Around the text that may come before the calls.
     has_text_after: bool = False
+    # Opens the JSON object that a call is, where that stands in the text as any other would.
+    envelope: bytes = b""
 
     def starts(self, before: bytes = b"") -> list[bytes]:
         """For each head, all that comes before the first call's name."""
@@ -71,13 +73,10 @@ class ReplyFormat:
     has_thinking_switch: bool = False
 
 
-# For a model that was not trained on calls. Small models like to indent it.
+# For a model that was not trained on calls, which may indent it.
 PLAIN_CALLS = CallFormat(
-    heads=(
-        b'{"tool_call": {"name": "' + NAME + b'", "arguments": ',
-        b'{\n  "tool_call": {\n    "name": "' + NAME + b'",\n    "arguments": ',
-        b'{\n    "tool_call": {\n        "name": "' + NAME + b'",\n        "arguments": ',
-    ),
+    heads=(b'"tool_call": {\n        "name": "' + NAME + b'",\n        "arguments": ',),
     tail=b"\n    }\n}",
     preamble=Block(),
+    envelope=b"{\n    ",
 )

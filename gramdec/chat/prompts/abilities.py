@@ -37,6 +37,8 @@ _EXCHANGE = [ASK, assistant(calls=_CALLS[:1]), _result()]
 
 
 class Abilities:
+    """Each says whether the template shows all the words of such a conversation."""
+
     def __init__(self, sampler: Sampler) -> None:
         self._sampler = sampler
 

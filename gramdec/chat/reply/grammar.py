@@ -111,7 +111,7 @@ class _Builder:
         plan, text = self._plan, self._plan.format.text
         marked: list[Expr] = []
         if calls := plan.usable_calls:
-            for lead in dict.fromkeys([b"", plan.empty_preamble]):
+            for lead in plan.leads:
                 starts = enumerate(calls.starts(lead))
                 marked += [concat([after_gap(s), self._calls(calls, i)]) for i, s in starts]
         if plan.preamble and plan.preamble.opening != text.opening:
@@ -134,7 +134,8 @@ class _Builder:
             starts.append(expression(thought_opening))
         if calls and not calls.opens_with_token and plan.constraint:
             starts += [
-                expression((calls.opening + head).strip(), tool.name.encode())
+                expression((lead + calls.opening + head).strip(), tool.name.encode())
+                for lead in plan.leads
                 for head in calls.heads
                 for tool in plan.toolbox.allowed
             ]

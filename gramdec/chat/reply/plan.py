@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 from gramdec.chat.formats import marks
-from gramdec.chat.formats.shapes import PLAIN_CALLS, Block, CallFormat, ReplyFormat
+from gramdec.chat.formats.shapes import Block, CallFormat, ReplyFormat
 from gramdec.chat.tools import Toolbox
 from gramdec.grammar import Grammar, automaton_of
 from gramdec.pda.parse.parser import DEAD, Parser
@@ -49,15 +49,19 @@ class Plan:
         calls = self.usable_calls
         if calls is None or self.constraint or self.toolbox.is_required:
             return None
-        return Block(self.format.text.opening) if calls is PLAIN_CALLS else calls.preamble
+        return Block(self.format.text.opening) if calls.envelope else calls.preamble
 
     @property
-    def empty_preamble(self) -> bytes:
-        """Some models open and close a text before a call even when they have nothing to say."""
-        preamble = self.calls.preamble if self.calls else None
-        if self.calls is PLAIN_CALLS:
-            return self.format.text.opening
-        return preamble.opening + preamble.closing if preamble and preamble.opening else b""
+    def leads(self) -> list[bytes]:
+        """What may come before calls that no text precedes."""
+        calls = self.usable_calls
+        if calls is None:
+            return []
+        if calls.envelope:
+            return [self.format.text.opening + calls.envelope]
+        # Some models open and close a text before a call even when they have nothing to say.
+        text = calls.preamble
+        return [b"", text.opening + text.closing] if text and text.opening else [b""]
 
     @cached_property
     def call_triggers(self) -> list[bytes]:

@@ -7,12 +7,17 @@ import codecs
 import secrets
 from enum import Enum, auto
 
+import regex
+
 from gramdec.chat.events import CallArguments, CallEnd, CallStart, Event, Text, Thinking, ToolCall
 from gramdec.chat.formats import marks
 from gramdec.chat.formats.shapes import CallFormat
 from gramdec.chat.reply.arguments import ArgumentsReader
 from gramdec.chat.reply.cursor import Cursor, Match, Pattern, Reading, StrayedError
 from gramdec.chat.reply.plan import Plan
+
+# The brace of a plain call, and the code fence that models like to put before it. Read backwards.
+_BEFORE_ENVELOPE = regex.compile(rb"(?r)\s*(?:`{1,3}(?:j|js|jso|json)?)?\s*(?:\{\s*\"\w*|\{)?\Z")
 
 
 class Stage(Enum):
@@ -37,7 +42,7 @@ class ReplyReader:
         self._cursor = Cursor()
         self._events: list[Event] = []
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._blank = b""  # The end of the text so far, which a call after it would drop.
+        self._held = b""  # The end of the text so far, which a call after it would drop.
         self._is_cut = False
         self._reading = self._reply(may_think)
         self.read(b"")
@@ -85,9 +90,7 @@ class ReplyReader:
 
     def _answer(self) -> Reading[None]:
         plan, cursor, calls = self._plan, self._cursor, self._plan.usable_calls
-        heads = self._heads(calls.opening) if calls else []
-        if calls and plan.empty_preamble:
-            heads += self._heads(plan.empty_preamble + calls.opening)
+        heads = [head for lead in plan.leads for head in self._first_heads(lead)]
         texts = [plan.format.text.opening, plan.preamble.opening if plan.preamble else b""]
         found = yield from cursor.peek([*heads, *map(marks.pattern, filter(None, texts))])
         if found is None and self._is_cut and self._is_begun(heads, texts):
@@ -115,15 +118,15 @@ class ReplyReader:
         self.stage = Stage.TEXT
         ends = [plan.format.text.closing, *(plan.call_triggers if plan.preamble else ())]
         end = yield from cursor.until([end for end in ends if end], self._say)
-        if end and plan.preamble and plan.calls and end in plan.call_triggers:
+        if end and plan.preamble and end in plan.call_triggers:
             self.stage = Stage.CALLS
-            heads = self._heads(plan.preamble.closing + plan.calls.opening)
-            if head := (yield from cursor.peek(heads)):
+            if head := (yield from cursor.peek(self._first_heads(plan.preamble.closing))):
                 return head
             if end != plan.format.text.closing:
                 raise StrayedError
             self.stage = Stage.TEXT
-        self._give_text(self._blank, cursor.offset)
+        if not (self._is_cut and b'"' in self._held):  # That was the start of an envelope.
+            self._give_text(self._held, cursor.offset)
         return None
 
     def _calls(self, calls: CallFormat, head: Match | None) -> Reading[None]:
@@ -137,7 +140,7 @@ class ReplyReader:
             head = yield from cursor.peek(self._heads(plan.separator))
         if plan.has_text_after and not self._is_cut:
             yield from cursor.expect(marks.pattern(calls.closing))
-            self._blank = b""
+            self._held = b""
             yield from self._text()
 
     def _call(self, calls: CallFormat, name: bytes) -> Reading[None]:
@@ -154,6 +157,9 @@ class ReplyReader:
         self.calls.append(ToolCall(id, tool.name, arguments, tool.is_custom))
         self._events.append(CallEnd(index, self.calls[-1]))
 
+    def _first_heads(self, before: bytes) -> list[Pattern]:
+        return self._heads(before + self._plan.calls.opening) if self._plan.calls else []
+
     def _heads(self, before: bytes) -> list[Pattern]:
         heads = self._plan.calls.heads if self._plan.calls else ()
         return [marks.pattern(before + head, tuple(self._tools)) for head in heads]
@@ -163,10 +169,12 @@ class ReplyReader:
             self._events.append(Thinking(text))
 
     def _say(self, data: bytes) -> None:
-        data = self._blank + data
+        data = self._held + data
         kept = data.rstrip() if self._plan.preamble else data
-        self._blank = data[len(kept) :]
-        self._give_text(kept, self._cursor.offset - len(self._blank))
+        if self._plan.preamble and self._plan.calls and self._plan.calls.envelope:
+            kept = _BEFORE_ENVELOPE.sub(b"", kept, 1)
+        self._held = data[len(kept) :]
+        self._give_text(kept, self._cursor.offset - len(self._held))
 
     def _give_text(self, data: bytes, end: int) -> None:
         if not data:

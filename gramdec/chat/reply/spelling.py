@@ -8,6 +8,7 @@ from gramdec.grammar import Grammar, automaton_of
 from gramdec.pda.automaton import Automaton, compile_tree
 from gramdec.schema.compile import compile_schema
 from gramdec.schema.notation import Arguments, Notation
+from gramdec.schema.quotes.binding import with_source
 from gramdec.syntax.tree import Embed, Expr, Literal, choice, concat
 
 
@@ -24,7 +25,8 @@ def _compile(tool: Tool, members: Members | None) -> Automaton:
         return compile_tree(_constrained_input(tool.input_grammar, members))
     if members is None:
         return automaton_of(tool.arguments)
-    return compile_schema(tool.parameters, tool.options, _notation(members))
+    automaton = compile_schema(tool.parameters, tool.options, _notation(members))
+    return with_source(automaton, tool.source)
 
 
 def _notation(members: Members) -> Notation:

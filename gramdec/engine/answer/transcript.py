@@ -8,6 +8,7 @@ from gramdec.chat.events import Event, Text, Thinking
 from gramdec.chat.reply.reader import ReplyReader, Stage
 from gramdec.chat.template import label
 from gramdec.engine.request import Request
+from gramdec.grammar import automaton_of
 from gramdec.pda.parse.parser import DEAD
 from gramdec.values.fields import Written
 from gramdec.values.partial import Partial, PartialReader
@@ -41,6 +42,8 @@ class News(NamedTuple):
 
 
 class Transcript:
+    """Takes each token once it is decided. `news` gives what the latest ones added."""
+
     def __init__(self, request: Request, may_think: bool) -> None:
         turn, masker = request.turn, request.masker
         self.history = list(turn.prompt)  # The prompt, then every token generated.
@@ -59,7 +62,8 @@ class Transcript:
         self._events: list[Event] = []
         self._texts: list[str] = []
         self._thoughts: list[str] = []
-        self._partial = PartialReader()
+        constraint = turn.plan.constraint
+        self._partial = PartialReader(automaton_of(constraint) if constraint else None)
 
     @property
     def text(self) -> str:
