@@ -18,7 +18,7 @@ from gramdec.errors import GrammarError
 from gramdec.formats import find_source
 from gramdec.grammar import Grammar
 from gramdec.pda.texts.explain import encoded
-from gramdec.syntax.problems import MOST_ERRORS
+from gramdec.syntax.reading.problems import MOST_ERRORS
 from gramdec.text import encoding_of, printable, quoted
 
 _DEEPEST_INDENT = 50

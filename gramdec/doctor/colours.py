@@ -8,10 +8,10 @@ from typing import NamedTuple
 from lark import Token
 
 from gramdec.errors import GrammarError
+from gramdec.syntax.bnf.dialects import RULE_FORMATS, reader_for
 from gramdec.syntax.detect import detect_format
-from gramdec.syntax.dialects import RULE_FORMATS, reader_for
 from gramdec.syntax.lark.statements import LARK, begins_definition
-from gramdec.syntax.notation import end_of, start_of
+from gramdec.syntax.reading.notation import end_of, start_of
 from gramdec.syntax.source import Source
 
 _TOKEN_TYPES = {

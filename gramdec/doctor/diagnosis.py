@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from gramdec.doctor.ambiguity.search import ambiguous_rules
 from gramdec.doctor.finding import Finding
+from gramdec.doctor.first_match import lost_text
 from gramdec.doctor.outline import Outline
 from gramdec.doctor.whitespace import rules_that_stall
 from gramdec.errors import GrammarError, LimitError
@@ -13,12 +14,16 @@ from gramdec.formats import compile_source
 from gramdec.grammar import Grammar
 from gramdec.pda.automaton import MOST_WARNINGS, Automaton
 from gramdec.schema_options import SchemaOptions
+from gramdec.syntax.bnf.dialects import RULE_FORMATS, reader_for
 from gramdec.syntax.detect import detect_format
-from gramdec.syntax.dialects import dialect_title
-from gramdec.syntax.problems import every_error
+from gramdec.syntax.lark.patterns import ASK_FOR_LLGUIDANCE
+from gramdec.syntax.lark.statements import LARK, is_llguidance
+from gramdec.syntax.reading.problems import every_error
 from gramdec.syntax.regex import read_regex
 from gramdec.syntax.source import Source
+from gramdec.text import quoted
 
+_TITLES = {"regex": "a regex", "choices": "a list of choices", "schema": "JSON Schema"}
 _STALLS = "allows unbounded whitespace, in which a model can stall; bound it, as with {}"
 _BOUNDS = {"abnf": "*20WSP", "lark": r"/\s{1,20}/ or %ignore"}
 
@@ -60,7 +65,7 @@ def diagnose_failure(error: GrammarError, source: Source, format: str | None) ->
     plain, dialect = source.plain(), None
     with suppress(GrammarError):
         format = format or detect_format(plain)
-        dialect = dialect_title(plain, format)
+        dialect = _title(plain, format)
     return Diagnosis(format, dialect, None, tuple(map(Finding.of_error, every_error(error))))
 
 
@@ -73,7 +78,16 @@ def diagnose_compiled(automaton: Automaton) -> Diagnosis:
             warnings.append(warning)
     warnings.sort(key=lambda w: (w.file != source.file, w.line or 0, w.column or 0))
     unique = tuple(dict.fromkeys(warnings))
-    return Diagnosis(format, dialect_title(source, format), Grammar(automaton), (), unique)
+    return Diagnosis(format, _title(source, format), Grammar(automaton), (), unique)
+
+
+def _title(source: Source, format: str) -> str:
+    """In words, which tell apart the notations that share a format."""
+    if format in RULE_FORMATS:
+        return reader_for(source.text, format).title
+    if format == "lark":
+        return "llguidance's Lark" if any(map(is_llguidance, LARK.statements(source))) else "Lark"
+    return _TITLES.get(format, format)
 
 
 def _doubts(automaton: Automaton) -> Iterator[Finding]:
@@ -85,6 +99,11 @@ def _doubts(automaton: Automaton) -> Iterator[Finding]:
         outline = Outline(automaton)
         for name in rules_that_stall(outline.rules | outline.terminals)[:MOST_WARNINGS]:
             yield outline.warning(name, stalls)
+        for name in outline.own_terminals():
+            if text := lost_text(outline.terminals[name]):
+                doubt = f"never matches {quoted(text.encode())}: as in Lark, the first option that"
+                doubt += f" fits wins; put longer ones first, or {ASK_FOR_LLGUIDANCE}"
+                yield outline.warning(name, doubt)
         for name, doubt in ambiguous_rules(outline, Grammar(automaton).accepts).items():
             yield outline.warning(name, doubt)
         for embedded in outline.embedded():

@@ -34,6 +34,12 @@ class Outline:
         terminals = self.lark.terminals.items() if self.lark else ()
         return {key: terminal.regex() for key, terminal in terminals if key != NEWLINE}
 
+    def own_terminals(self) -> list[str]:
+        """Those that are not imported."""
+        if not (lark := self.lark):
+            return []
+        return [key for key in self.terminals if lark.terminals[key].definition.file is lark.file]
+
     def embedded(self) -> Iterator[Automaton]:
         nodes = (node for body in self.rules.values() for node in tree.walk(body))
         yield from dict.fromkeys(node.automaton for node in nodes if isinstance(node, Embed))

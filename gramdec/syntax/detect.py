@@ -5,13 +5,13 @@ import re
 from pathlib import PurePath
 
 from gramdec.errors import GrammarError
-from gramdec.syntax.abnf import CORE_RULES, AbnfReader
-from gramdec.syntax.dialects import COMMENTS
-from gramdec.syntax.ebnf import EbnfReader
-from gramdec.syntax.gbnf import GbnfReader
-from gramdec.syntax.notation import start_of
+from gramdec.syntax.bnf.abnf import CORE_RULES, AbnfReader
+from gramdec.syntax.bnf.dialects import COMMENTS
+from gramdec.syntax.bnf.ebnf import EbnfReader
+from gramdec.syntax.bnf.gbnf import GbnfReader
+from gramdec.syntax.bnf.w3c import PRODUCTION_NUMBER, W3cReader
+from gramdec.syntax.reading.notation import start_of
 from gramdec.syntax.source import Source
-from gramdec.syntax.w3c import PRODUCTION_NUMBER, W3cReader
 
 FORMATS = ("ebnf", "gbnf", "abnf", "lark", "regex", "choices", "schema")
 

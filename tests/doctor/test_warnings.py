@@ -66,6 +66,12 @@ def test_bounded_whitespace_and_free_text_pass(text):
     assert warnings(text) == []
 
 
+def test_an_option_that_lark_never_reaches():
+    text = "start: NUMBER\nNUMBER: /[0-9]|[1-9][0-9]/"
+    assert [w.partition(":")[0] for w in warnings(text)] == ['terminal NUMBER never matches "10"']
+    assert warnings(text + "\n%llguidance {}") == warnings('start: A\nA: "a" | "ab" | /cd|c/') == []
+
+
 def test_a_warning_has_its_place():
     found = diagnose(Source('root ::= ws "a"\n\n  ws ::= " "*\nspare ::= "b"', "g.gbnf")).warnings
     assert [(w.file, w.line, w.column) for w in found] == [("g.gbnf", 3, 3), ("g.gbnf", 4, 1)]

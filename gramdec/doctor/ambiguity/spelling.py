@@ -82,4 +82,4 @@ class Speller:
 
 
 def _parser(rule: Rule[Any] | None) -> Parser | None:
-    return rule and Parser(Automaton(rule, Cache()))
+    return Parser(Automaton(rule, Cache())) if rule else None

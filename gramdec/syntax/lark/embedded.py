@@ -4,9 +4,10 @@ from lark import Token
 
 from gramdec.errors import UnsupportedError
 from gramdec.schema_options import SchemaOptions, Whitespace
-from gramdec.syntax.lark.files import CompilePart, File
-from gramdec.syntax.notation import start_of, too_deep
-from gramdec.syntax.problems import Problems
+from gramdec.syntax.lark.files import File
+from gramdec.syntax.lark.loader import CompilePart
+from gramdec.syntax.reading.notation import start_of, too_deep
+from gramdec.syntax.reading.problems import Problems
 from gramdec.syntax.source import Source
 from gramdec.syntax.tree import Embed
 from gramdec.text import line_and_column

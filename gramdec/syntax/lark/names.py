@@ -9,7 +9,7 @@ from lark import Token, Tree
 from gramdec import limits
 from gramdec.errors import GrammarError, LimitError
 from gramdec.syntax.lark.files import Definition, File, names_in
-from gramdec.syntax.problems import Problems
+from gramdec.syntax.reading.problems import Problems
 from gramdec.text import suggestion
 
 
@@ -44,7 +44,7 @@ def check_names(file: File, problems: Problems) -> None:
         if (key := home.resolve(token)) not in home.definitions:
             if str(token) not in home.excused:
                 problems.add(home.bad_imports.get(token) or _undefined(token, home))
-            empty = Tree("expansions", [Tree[Token]("expansion", [])])
+            empty = Tree[Token]("expansions", [Tree("expansion", [])])
             home.definitions[key] = Definition(
                 token, home, (0, 0), [(empty, home)], is_stand_in=True
             )

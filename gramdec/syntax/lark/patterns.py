@@ -15,7 +15,7 @@ from lark import Token
 from gramdec.errors import GrammarError, UnsupportedError
 from gramdec.syntax import tree
 from gramdec.syntax.lark.files import File
-from gramdec.syntax.reader import utf8
+from gramdec.syntax.reading.elements import utf8
 from gramdec.syntax.regex import read_regex
 from gramdec.syntax.source import Source
 from gramdec.syntax.tree import Expr

@@ -12,7 +12,7 @@ from gramdec.syntax.lark.files import Definition, File
 from gramdec.syntax.lark.names import reachable
 from gramdec.syntax.lark.patterns import Pattern
 from gramdec.syntax.lark.terminals import Patterns
-from gramdec.syntax.notation import Node, tokens_in
+from gramdec.syntax.reading.notation import Node, tokens_in
 from gramdec.syntax.tree import Expr, Ref, Repeat
 
 _MARKS = [*".,:;+-*/\\|?!@#$%^&_<>=\"'`~(){}[]\n\t ", "\r\n"]

@@ -14,7 +14,8 @@ from gramdec.fuel import burn
 from gramdec.syntax import tree
 from gramdec.syntax.lark import names
 from gramdec.syntax.lark.embedded import read_embedded
-from gramdec.syntax.lark.files import CompilePart, Definition, File, Loader, Span
+from gramdec.syntax.lark.files import Definition, File, Span
+from gramdec.syntax.lark.loader import CompilePart, Loader
 from gramdec.syntax.lark.patterns import Pattern
 from gramdec.syntax.lark.productions import (
     Production,
@@ -26,10 +27,10 @@ from gramdec.syntax.lark.productions import (
     maybe,
 )
 from gramdec.syntax.lark.terminals import Patterns, Terminal, bounds
-from gramdec.syntax.notation import Node, fold, start_of, tokens_in, too_deep
-from gramdec.syntax.problems import Problems
+from gramdec.syntax.reading.notation import Node, fold, start_of, tokens_in, too_deep
+from gramdec.syntax.reading.problems import Problems
+from gramdec.syntax.reading.token_reference import read_token_reference
 from gramdec.syntax.source import Source
-from gramdec.syntax.token_reference import read_token_reference
 from gramdec.syntax.tree import Expr, Ref
 from gramdec.text import suggestion
 

@@ -7,10 +7,10 @@ from lark import Token
 
 from gramdec import limits
 from gramdec.errors import GrammarError, UnsupportedError
-from gramdec.syntax.notation import Notation, end_of, start_of, too_deep
-from gramdec.syntax.reader import BOUNDS
+from gramdec.syntax.reading.elements import BOUNDS
+from gramdec.syntax.reading.notation import Notation, end_of, start_of, too_deep
+from gramdec.syntax.reading.token_reference import TOKEN_REFERENCE
 from gramdec.syntax.source import Source
-from gramdec.syntax.token_reference import TOKEN_REFERENCE
 
 _PATTERNS = {
     "NEWLINE": r"\n",

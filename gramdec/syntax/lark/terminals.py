@@ -14,9 +14,9 @@ from gramdec.syntax import tree
 from gramdec.syntax.lark import patterns
 from gramdec.syntax.lark.files import Definition, File, names_in
 from gramdec.syntax.lark.patterns import BadRegex, Pattern
-from gramdec.syntax.notation import Node, fold, start_of, tokens_in, too_deep
-from gramdec.syntax.problems import Problems
-from gramdec.syntax.reader import counts, postfix_bounds, shortest
+from gramdec.syntax.reading.elements import counts, postfix_bounds, shortest
+from gramdec.syntax.reading.notation import Node, fold, start_of, tokens_in, too_deep
+from gramdec.syntax.reading.problems import Problems
 from gramdec.syntax.regex import read_regex
 from gramdec.syntax.source import Source
 from gramdec.syntax.tree import Expr

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from gramdec import limits
 from gramdec.fuel import burn
 from gramdec.syntax import tree
-from gramdec.syntax.reader import too_deep, too_many_repeats
+from gramdec.syntax.reading.elements import too_many_repeats
+from gramdec.syntax.reading.notation import too_deep
 from gramdec.syntax.regex.characters import CharacterReader
 from gramdec.syntax.source import Source
 from gramdec.syntax.tree import Assertion, Expr

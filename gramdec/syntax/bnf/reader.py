@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable
-from itertools import pairwise
 from typing import Any, ClassVar
 
 from lark import Token
@@ -10,16 +9,20 @@ from lark import Token
 from gramdec import limits
 from gramdec.errors import GrammarError, LimitError
 from gramdec.syntax import charset, tree
-from gramdec.syntax.notation import Node, Notation, end_of, fold, start_of, too_deep
-from gramdec.syntax.problems import MOST_ERRORS, Problems
+from gramdec.syntax.reading.elements import postfix_bounds, utf8
+from gramdec.syntax.reading.notation import (
+    Node,
+    Notation,
+    end_of,
+    fold,
+    line_openers,
+    start_of,
+    too_deep,
+)
+from gramdec.syntax.reading.problems import MOST_ERRORS, Problems
 from gramdec.syntax.source import Source
 from gramdec.syntax.tree import Definition, Expr, Ref, RuleSet
 from gramdec.text import suggestion
-
-__all__ = ["too_deep"]
-
-BOUNDS = r"\{\s*+(?:[0-9]++\s*+(?:,\s*+(?:[0-9]++|-1)?\s*+)?|,\s*+[0-9]++\s*+)\}"
-_OPERATORS = {"?": (0, 1), "*": (0, None), "+": (1, None)}
 
 
 class Reader:
@@ -155,49 +158,3 @@ class Reader:
     def postfix(self, parts: list[Any]) -> Expr:
         body, operator = parts
         return tree.repeat(body, *postfix_bounds(operator, self.source))
-
-
-def postfix_bounds(operator: Token, source: Source) -> tuple[int, int | None]:
-    """Of `?`, `*`, `+` and `{m,n}`. XGrammar spells a missing upper bound as -1."""
-    if operator in _OPERATORS:
-        return _OPERATORS[operator]
-    bounds = [bound.strip() for bound in operator[1:-1].split(",")]
-    return counts(bounds[0], "" if bounds[-1] == "-1" else bounds[-1], operator, source)
-
-
-def counts(low: str, high: str, operator: Token, source: Source) -> tuple[int, int | None]:
-    """A repetition's bounds from their digits, of which either may have none."""
-    if any(len(bound) > 20 or int(bound or 0) > limits.REPEAT_BOUND for bound in (low, high)):
-        raise too_many_repeats(source, start_of(operator))
-    if high and int(high) < int(low or 0):
-        raise source.error(f"{operator} has its bounds reversed", start_of(operator))
-    return int(low or 0), int(high) if high else None
-
-
-def line_openers(statement: list[Token], text: str) -> list[Token]:
-    """The tokens that stand first on their lines, and the statement's first."""
-    pairs = pairwise(statement)
-    return statement[:1] + [b for a, b in pairs if "\n" in text[end_of(a) : start_of(b)]]
-
-
-def too_many_repeats(source: Source, offset: int) -> GrammarError:
-    message = f"a repetition bound above {limits.REPEAT_BOUND:,} (limit REPEAT_BOUND)"
-    return source.error(message, offset, LimitError)
-
-
-def literal(data: bytes) -> Expr:
-    return tree.Literal(data) if data else tree.EMPTY
-
-
-def shortest(body: Expr) -> Expr:
-    """The texts of a regular `body` that do not go on after another of its texts."""
-    longer = tree.concat([body, tree.repeat(tree.chars(charset.ANY), 1, None)])
-    return tree.intersection([body, tree.complement(longer)])
-
-
-def utf8(text: str | int) -> bytes | None:
-    """The encoding of a text or a code point; None for a surrogate or a number out of range."""
-    try:
-        return (text if isinstance(text, str) else chr(text)).encode()
-    except (ValueError, OverflowError):
-        return None

@@ -7,7 +7,7 @@ from lark import Token
 
 from gramdec.errors import GrammarError, UnsupportedError
 from gramdec.syntax import tree
-from gramdec.syntax.notation import start_of
+from gramdec.syntax.reading.notation import start_of
 from gramdec.syntax.regex import read_regex
 from gramdec.syntax.source import Source
 from gramdec.syntax.tree import Expr, Ref

@@ -5,8 +5,8 @@ import re
 from lark import Token
 
 from gramdec.syntax import tree
-from gramdec.syntax.notation import start_of
-from gramdec.syntax.reader import utf8
+from gramdec.syntax.reading.elements import utf8
+from gramdec.syntax.reading.notation import start_of
 from gramdec.syntax.source import Source
 
 TOKEN_REFERENCE = r"<\[[-^*,0-9 ]*+\]>|<[^<>\s]++>"

@@ -7,6 +7,7 @@ The same tokens colour the text in an editor.
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedToken
@@ -45,6 +46,12 @@ def fold(root: Node, combine: Callable[[Node, list[Any]], Any]) -> Any:
 def tokens_in(node: Node) -> list[Token]:
     found = (c for tree in node.iter_subtrees() for c in tree.children if isinstance(c, Token))
     return sorted(found, key=start_of)
+
+
+def line_openers(statement: list[Token], text: str) -> list[Token]:
+    """The tokens that stand first on their lines, and the statement's first."""
+    pairs = pairwise(statement)
+    return statement[:1] + [b for a, b in pairs if "\n" in text[end_of(a) : start_of(b)]]
 
 
 class Notation:

@@ -10,11 +10,12 @@ from lark import Token
 
 from gramdec.errors import UnsupportedError
 from gramdec.syntax import tree
+from gramdec.syntax.bnf.gbnf_macros import MACROS, expand_macro
+from gramdec.syntax.bnf.reader import Reader
 from gramdec.syntax.charset import ANY, LAST
-from gramdec.syntax.gbnf_macros import MACROS, expand_macro
-from gramdec.syntax.notation import Notation, start_of
-from gramdec.syntax.reader import BOUNDS, Reader, literal, shortest, utf8
-from gramdec.syntax.token_reference import TOKEN_REFERENCE, read_token_reference
+from gramdec.syntax.reading.elements import BOUNDS, literal, shortest, utf8
+from gramdec.syntax.reading.notation import Notation, start_of
+from gramdec.syntax.reading.token_reference import TOKEN_REFERENCE, read_token_reference
 from gramdec.syntax.tree import Definition, Expr
 
 _ESCAPE = r"\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)"

@@ -5,9 +5,10 @@ from typing import Any
 from lark import Token
 
 from gramdec.syntax import tree
+from gramdec.syntax.bnf.reader import Reader
 from gramdec.syntax.charset import charset
-from gramdec.syntax.notation import Notation, start_of
-from gramdec.syntax.reader import BOUNDS, Reader, counts, literal, utf8
+from gramdec.syntax.reading.elements import BOUNDS, counts, literal, utf8
+from gramdec.syntax.reading.notation import Notation, start_of
 from gramdec.syntax.tree import Expr
 
 _DOUBLE, _SINGLE = (rf"{quote}(?:\\[^\n]|[^{quote}\\\n])*+" for quote in "\"'")

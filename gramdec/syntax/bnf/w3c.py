@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from lark import Token
 
 from gramdec.errors import UnsupportedError
+from gramdec.syntax.bnf.reader import Reader
 from gramdec.syntax.charset import LAST
-from gramdec.syntax.notation import Notation, start_of
-from gramdec.syntax.reader import BOUNDS, Reader, literal, utf8
+from gramdec.syntax.reading.elements import BOUNDS, literal, utf8
+from gramdec.syntax.reading.notation import Notation, start_of
 from gramdec.syntax.tree import Expr
 
 _CODE = "#x[0-9a-fA-F]++"

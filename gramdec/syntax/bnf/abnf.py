@@ -9,8 +9,9 @@ from lark import Token
 
 from gramdec.errors import GrammarError, UnsupportedError
 from gramdec.syntax import charset, tree
-from gramdec.syntax.notation import Notation, start_of
-from gramdec.syntax.reader import Reader, counts, literal, utf8
+from gramdec.syntax.bnf.reader import Reader
+from gramdec.syntax.reading.elements import counts, literal, utf8
+from gramdec.syntax.reading.notation import Notation, start_of
 from gramdec.syntax.tree import Definition, Expr, Ref
 
 _BASES = {"b": 2, "d": 10, "x": 16}

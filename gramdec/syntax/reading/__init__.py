@@ -1,0 +1,1 @@
+"""What the readers of all dialects share: scanning, parsing a statement, and gathering errors."""
