@@ -19,6 +19,7 @@ from gramdec.schema import unwritable
 from gramdec.schema.logic import keywords
 from gramdec.schema.logic.algebra import ExplosionError
 from gramdec.schema.logic.applicable import active_keywords
+from gramdec.schema.logic.exclusion import Omission
 from gramdec.schema.logic.normalise import Normaliser
 from gramdec.schema.notation import Notation
 from gramdec.schema.quotes.quotable import Quotable
@@ -59,6 +60,7 @@ class Builder:
         self._containers: dict[int, tuple[Spec, list[Container]]] = {}
         # A notation's root and its members, which are written unlike the same terms elsewhere.
         self._arguments: list[Value] = []
+        self._omission: Omission | None = None
         self._scalars = Scalars(self._normaliser.shape, notation, source, self.cache)
         self._context = Context(
             options,
@@ -99,11 +101,11 @@ class Builder:
             raise self._place(value).error(
                 None, f"{message} (limit PATTERN_STATES)", LimitError
             ) from None
-        for _, (rule, *_) in self._containers.values():
-            if isinstance(rule, UniqueArrayRule):
-                rule.check_choices()
+        for _, rules in self._containers.values():
+            if rules and isinstance(rules[0], UniqueArrayRule):
+                rules[0].check_choices()
         if not written.exists:
-            raise self._unsatisfiable(root)
+            raise self._omission or self._unsatisfiable(root)
         return RootRule(written, self.cache)
 
     @property
@@ -146,6 +148,10 @@ class Builder:
             value.containers += self._containers[id(spec)][1]
 
     def _container_rules(self, spec: Spec) -> list[Container]:
+        if isinstance(spec.refusal, Omission):
+            self._omission = spec.refusal
+            self._document.warnings[str(spec.refusal)] = None
+            return []
         if spec.refusal:
             raise spec.refusal
         context = self._context
@@ -171,7 +177,8 @@ class Builder:
         for spec in self._normaliser.shape(term).get("object", ()):
             assert isinstance(spec, ObjectSpec)
             syntax = arguments_syntax(notation.root)
-            root.containers.append(ObjectRule(spec, syntax, argument, self._context))
+            if not spec.refusal:
+                root.containers.append(ObjectRule(spec, syntax, argument, self._context))
         while self._unread:  # Of keys that only this syntax can spell.
             self._read(self._unread.popleft())
         return root

@@ -149,6 +149,7 @@ class ArraySpec(Spec):
     most: int | None = None
     counts: tuple[ItemCount, ...] = ()
     unique: Subschema | None = None  # The place that asks for unique items.
+    has_repeat: bool = False
 
     def item(self, index: int) -> Term:
         return self.prefix[index] if index < len(self.prefix) else self.rest
@@ -167,7 +168,12 @@ class ArraySpec(Spec):
         if _crossed(max([least, *(t.start + t.least for t in counts if t.least)]), most):
             return None
         unique, refusal = self.unique or other.unique, self.refusal or other.refusal
-        return ArraySpec(tuple(prefix), rest, least, most, counts, unique, refusal=refusal)
+        has_repeat = self.has_repeat or other.has_repeat
+        if unique and has_repeat:
+            return None
+        return ArraySpec(
+            tuple(prefix), rest, least, most, counts, unique, has_repeat, refusal=refusal
+        )
 
 
 class KeyRule(NamedTuple):

@@ -33,7 +33,7 @@ def warn_of_properties(built: Built) -> None:
 
 def warn_of_branches(normaliser: Normaliser, built: Built) -> None:
     def is_possible(spec: Spec) -> bool:
-        if id(spec) in built:
+        if id(spec) in built and not spec.refusal:
             return any(rule.length < NEVER for rule in built[id(spec)][1])
         if isinstance(spec, NumberSpec) and not spec.listed:
             return numbers.number_rule(spec, False) is not None

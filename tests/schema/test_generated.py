@@ -49,7 +49,7 @@ def around(inner):
     single += ["propertyNames", "unevaluatedProperties", "unevaluatedItems"]
     several = st.lists(inner, min_size=1, max_size=3)
     return objects_of(
-        {"type": TYPES, "required": PLAIN["required"]}
+        {name: PLAIN[name] for name in ("type", "required", "uniqueItems")}
         | dict.fromkeys(["minItems", "minProperties", "maxProperties"], COUNTS)
         | dict.fromkeys(single, inner)
         | dict.fromkeys(["allOf", "anyOf", "oneOf", "prefixItems"], several)

@@ -86,7 +86,7 @@ def test_the_stack_shows_the_path():
         ({"patternProperties": {"(?>a)b": False}, "type": "object"}, "/patternProperties"),
         ({"not": {"pattern": "(?s)^a.$"}}, "/not/pattern"),
         ({"minimum": 10**400}, "/minimum"),
-        ({"contains": {"type": "object"}, "uniqueItems": True}, "/uniqueItems"),
+        ({"contains": {"type": "object"}, "minContains": 2, "uniqueItems": True}, "/uniqueItems"),
         ({"not": {"format": "regex"}, "type": "string", "minLength": 0}, "/not/format"),
     ],
 )

@@ -117,7 +117,7 @@ def test_a_yaml_file(tmp_path, text):
     ("text", "line", "words"),
     [
         ("items:\n  type: strnig", 2, "#/items/type"),
-        ("items:\n\ttype: string", 2, "not YAML"),
+        ("items:\n\ttype: string", 2, "not tabs"),
         ("type: string\n---\ntype: integer", 2, "single document"),
         ("maximum: 1\nmaximum: 2", 2, "given twice"),
         ("const:\n  .inf", 2, "finite"),
@@ -126,9 +126,16 @@ def test_a_yaml_file(tmp_path, text):
         ("const: a\x00", 1, "not YAML"),
         ("# Nothing.", 1, "empty"),
         ("{type: string}", 1, "not JSON"),
+        ("items:\n\xa0\xa0type: string", 2, "no-break space"),
+        ("title: a\ntype:\xa0string", 2, "no-break space"),
+        ("```yaml\ntype: string\n```", 1, "fence"),
+        ('{"type": "string"\n// why\n}', 2, "comments"),
+        ('{"enum": [1,]}', 1, "comma"),
+        ("{'type': 'string'}", 1, "double quotes"),
+        ('{"uniqueItems": True}', 1, "as JSON does"),
     ],
 )
-def test_errors_in_yaml_have_a_line(text, line, words):
+def test_errors_in_a_text_have_a_line_and_a_cause(text, line, words):
     with pytest.raises(GrammarError) as caught:
         Grammar.from_schema(text)
     assert caught.value.line == line and words in str(caught.value)

@@ -12,7 +12,8 @@ from gramdec.grammar import automaton_of
 from gramdec.pda.parse.parser import DEAD, Parser
 from tests.support.tokens import allowed_tokens, legal_tokens
 
-BIT, STRING, INTEGER = {"enum": [0, 1]}, {"type": "string"}, {"type": "integer"}
+BIT, STRING, INTEGER = {"type": "integer", "enum": [0, 1]}, {"type": "string"}, {"type": "integer"}
+ZERO = INTEGER | {"const": 0}
 
 
 def set_of(items, **more):
@@ -51,12 +52,12 @@ def language(schema, **options):
     ("item", "spellings"),
     [
         (tuple_of(BIT, BIT), [[list(pair)] for pair in product([0, 1], repeat=2)]),
-        (tuple_of({"enum": [1, 12]}, {"const": "x"}), [[[1, "x"]], [[12, "x"]]]),
-        ({"enum": [[], {}, 1, [1]]}, [[[]], [{}], [1], [[1]]]),
+        (tuple_of(INTEGER | {"enum": [1, 12]}, {"const": "x"}), [[[1, "x"]], [[12, "x"]]]),
+        ({"enum": [[], {}, "a", ["a"]]}, [[[]], [{}], ["a"], [["a"]]]),
         (set_of(BIT, maxItems=2, minItems=2), [[[0, 1]], [[1, 0]]]),
-        ({"anyOf": [tuple_of(BIT), tuple_of({"enum": [1, 2]})]}, [[[0]], [[1]], [[2]]]),
+        ({"anyOf": [tuple_of(BIT), tuple_of(INTEGER | {"enum": [1, 2]})]}, [[[0]], [[1]], [[2]]]),
         (
-            record("ab", a=BIT, b={"const": 0}),
+            record("ab", a=BIT, b=ZERO),
             [[{"a": n, "b": 0}, {"b": 0, "a": n}] for n in (0, 1)],
         ),
         (record("", a=tuple_of(BIT)), [[{}], [{"a": [0]}], [{"a": [1]}]]),
@@ -64,7 +65,7 @@ def language(schema, **options):
             {
                 "type": "object",
                 "propertyNames": {"enum": ["a", "b"]},
-                "additionalProperties": {"const": 0},
+                "additionalProperties": ZERO,
             },
             [[{}], [{"a": 0}], [{"b": 0}], [{"a": 0, "b": 0}, {"b": 0, "a": 0}]],
         ),
@@ -100,6 +101,27 @@ def test_any_json_is_compared_by_value():
         assert grammar.accepts(json.dumps(items, indent=chance.choice([None, 1]))) == is_unique
     for disguised in ("[[1],[1.0]]", '[{"a":1},{"a":2,"a":1}]', r'[["a"],["\u0061"]]'):
         assert not grammar.accepts(disguised)
+
+
+def test_trailing_zeros_are_allowed_and_disguise_nothing():
+    grammar = Grammar.from_schema({"uniqueItems": True})
+    valid = ["[1.0,2.50,-3.00,0.0]", '[{"a":10.0},{"a":1.0}]', "[[1.0,1],[1.00,2]]", "[1,1.01]"]
+    invalid = ["[1.0,1]", "[2.5,2.50]", "[0,-0.0]", '[{"a":1.0},{"a":1.00}]', "[true.0]", "[1.]"]
+    invalid.append(f"[{2**53}.0,{2**53 + 1}.0]")
+    assert list(filter(grammar.accepts, valid + invalid)) == valid
+    assert not Grammar.from_schema(set_of(INTEGER)).accepts("[1.0]")
+
+
+@pytest.mark.parametrize("least", [0, 2, 3])
+def test_unique_items_that_must_contain_one(least):
+    schema = set_of({"enum": list("abc")}, contains={"const": "c"}, minItems=least)
+    arrays = (items for size in range(least, 4) for items in permutations("abc", size))
+    assert language(schema) == {compact(items) for items in arrays if "c" in items}
+
+
+def test_branches_that_are_both_unique_need_no_negation_of_it():
+    grammar = Grammar.from_schema({"oneOf": [set_of(STRING), set_of(INTEGER)]})
+    assert list(filter(grammar.accepts, ["[1,2]", "[]", "[1,1]"])) == ["[1,2]"]
 
 
 LINKED = {"$defs": {"link": record("", next={"$ref": "#/$defs/link"})}}

@@ -18,15 +18,17 @@ _SINCE = {
     **dict.fromkeys(["unevaluatedItems", "unevaluatedProperties"], 2019),
     **dict.fromkeys(["prefixItems", "$dynamicRef"], 2020),
 }
+_SPELLINGS = {keyword.lower(): keyword for keyword in (*_SINCE, "minContains", "maxContains")}
 _ONLY_IN_DRAFT_3 = ("extends", "disallow", "divisibleBy")
 
 
 @lru_cache(maxsize=4096)
 def _meant(name: str) -> str | None:
     """The keyword that a name looks like a misspelling of."""
-    known = {keyword.lower(): keyword for keyword in (*_SINCE, "minContains", "maxContains")}
-    nearest = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.86)
-    return known[nearest[0]] if nearest and name not in known.values() else None
+    if name in _SPELLINGS.values() or name.startswith("_"):  # So people switch a keyword off.
+        return None
+    nearest = difflib.get_close_matches(name.lower(), _SPELLINGS, n=1, cutoff=0.86)
+    return _SPELLINGS[nearest[0]] if nearest else None
 
 
 def active_keywords(place: Subschema) -> list[str]:

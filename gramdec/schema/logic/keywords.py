@@ -287,7 +287,8 @@ def _unique_items(place: Subschema, keyword: str, verdict: bool) -> Shape:
         return EVERYTHING if verdict else {}
     if verdict:
         return only("array", [ArraySpec(unique=place)], True)
-    return {"array": [ArraySpec(least=2, refusal=refusal(place, keyword, "under a negation"))]}
+    error = refusal(place, keyword, "under a negation")
+    return {"array": [ArraySpec(least=2, has_repeat=True, refusal=error)]}
 
 
 def _required(place: Subschema, keyword: str, verdict: bool) -> Shape:

@@ -4,7 +4,7 @@ Negation works within a context, the shape that is known so far. An alternative 
 is disjoint from the negated schema stays whole, which is what keeps most `oneOf`s from exploding.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from gramdec.errors import GrammarError, LimitError
@@ -12,6 +12,7 @@ from gramdec.regular import lengths
 from gramdec.schema.logic import keywords
 from gramdec.schema.logic.algebra import Algebra, ExplosionError
 from gramdec.schema.logic.applicable import REFERENCES, active_keywords
+from gramdec.schema.logic.exclusion import Exclusion
 from gramdec.schema.logic.keywords import PLAIN_KEYWORDS, branches_of, given, only
 from gramdec.schema.logic.overlaps import possible_overlaps
 from gramdec.schema.logic.unevaluated import unevaluated_cases
@@ -120,8 +121,29 @@ class Normaliser:
         if not touched or place.value is True:
             return apart
         self.algebra.spend(30)
-        failing = (self._apply(touched, place, k, False) for k in self._keywords(place))
+        failing = []
+        # Failing by a tag excludes failing otherwise, so that tagged schemas do not multiply.
+        for wrong, right in self._tag_cases(place, passing) if "object" in touched else ():
+            failing.append(self.algebra.meet(touched, {"object": [wrong]}))
+            touched = self.algebra.meet(touched, only("object", [right], True))
+        failing += [self._apply(touched, place, k, False) for k in self._keywords(place)]
         return self.algebra.join([apart, *map(self.algebra.pruned, failing)])
+
+    def _tag_cases(self, place: Subschema, passing: Shape) -> Iterator[tuple[Spec, Spec]]:
+        """For each property with listed values, the objects that fail by it, and the others."""
+        if "properties" not in self._keywords(place):
+            return
+        specs = [spec for spec in passing.get("object", ()) if isinstance(spec, ObjectSpec)]
+        for key, tag in place.value["properties"].items():
+            if isinstance(tag, dict) and ("const" in tag or "enum" in tag):
+                tag, keys = place.at("properties", key), frozenset([key])
+                needed = keys if all(key in spec.required for spec in specs) else frozenset()
+                yield (
+                    ObjectSpec(
+                        Properties({key: keywords.term(tag, False)}), required=keys - needed
+                    ),
+                    ObjectSpec(Properties({key: keywords.term(tag)}), required=needed),
+                )
 
     def _passes(self, place: Subschema) -> Shape:
         shape = self._passing.get(place)
@@ -191,9 +213,17 @@ class Normaliser:
         return self._restrict(context, place.document.resolve(place, keyword), verdict)
 
     def _all_of(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:
-        return (self._each if verdict else self._some)(
-            context, branches_of(place, keyword), verdict
-        )
+        branches = branches_of(place, keyword)
+        if not verdict:
+            return self._some(context, branches, False)
+        for branch in branches:
+            every = self._keywords(branch)
+            if len(context.get("object", ())) > 1 or _CONTEXTUAL.isdisjoint(every):
+                context = self._restrict(context, branch, True)
+                continue
+            for inner in every:  # What is known so far may settle its logic.
+                context = self._apply(context, branch, inner, True)
+        return context
 
     def _any_of(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:
         branches = branches_of(place, keyword)
@@ -205,17 +235,24 @@ class Normaliser:
 
     def _one_of(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:
         branches = branches_of(place, keyword)
-        cases = [] if verdict else [self._each(context, branches, False)]
         if verdict:
             context = self._without_shared_types(context, branches)
         shapes = [self._restrict(context, branch, True) for branch in branches]
-        for index, overlapping in enumerate(possible_overlaps(shapes, self._probed)):
-            if verdict:
-                cases.append(self._each(shapes[index], [branches[i] for i in overlapping], False))
-            else:
-                later = [branches[i] for i in overlapping if i > index]
-                cases.append(self.algebra.pruned(self._some(shapes[index], later, True)))
-        return self._join_branches(place, keyword, cases) if verdict else self.algebra.join(cases)
+        overlaps = list(possible_overlaps(shapes, self._probed))
+        if verdict:
+            exclusion = Exclusion(self.algebra, place, shapes, self._failing)
+            others = ([branches[i] for i in indexes] for indexes in overlaps)
+            return self._join_branches(place, keyword, list(map(exclusion.without, shapes, others)))
+        cases = [
+            Exclusion(self.algebra, place, [context], self._failing).without(context, branches)
+        ]
+        for index, shape in enumerate(shapes):
+            later = [branches[i] for i in overlaps[index] if i > index]
+            cases.append(self.algebra.pruned(self._some(shape, later, True)))
+        return self.algebra.join(cases)
+
+    def _failing(self, context: Shape, place: Subschema) -> Shape:
+        return self._restrict(context, place, False)
 
     def _without_shared_types(self, context: Shape, branches: list[Subschema]) -> Shape:
         """Less the types that two branches admit whole, as branches without a `type` do."""

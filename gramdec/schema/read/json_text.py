@@ -25,7 +25,8 @@ class JsonText:
         try:
             self.value = json.loads(source.text, object_pairs_hook=self._members, **hooks)
         except json.JSONDecodeError as error:
-            raise source.error(f"the schema is not JSON: {error.msg.lower()}", error.pos) from None
+            message = f"the schema is not JSON: {_cause(source.text, error)}"
+            raise source.error(message, error.pos) from None
 
     def offset_of(self, pointer: str) -> int:
         """Where the value begins, or else the nearest value around it."""
@@ -54,6 +55,22 @@ class JsonText:
     def _error(self, spelled: str, problem: str) -> GrammarError:
         offset = max(self._source.text.rfind(spelled), 0)
         return self._source.error(f"{spelled[:40]} {problem}", offset)
+
+
+def _cause(text: str, error: json.JSONDecodeError) -> str:
+    """The parser says what it expected, which does not name the common mistakes."""
+    found = text[error.pos : error.pos + 5]
+    if found.startswith(("//", "/*", "#")):
+        return "comments are not allowed"
+    if found.startswith(("}", "]")) and text[: error.pos].rstrip().endswith(","):
+        return "a comma stands before the closing bracket"
+    if found.startswith("```"):
+        return "remove Markdown's fence"
+    if found.startswith(("'", "\u201c", "\u201d")):
+        return 'strings need plain double quotes (")'
+    if found.startswith(("True", "False", "None")):
+        return "write true, false and null as JSON does"
+    return error.msg.lower()
 
 
 def _member(text: str, start: int, name: str) -> int | None:

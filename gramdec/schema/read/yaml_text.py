@@ -10,13 +10,11 @@ from typing import Any
 
 import yaml
 
+from gramdec import limits
 from gramdec.errors import GrammarError, LimitError
 from gramdec.fuel import burn
 from gramdec.schema.read.pointer import steps
 from gramdec.syntax.source import Source
-
-# Values that aliases may add to a schema, beyond those written out.
-YAML_ALIAS_VALUES = 100_000
 
 _TAG = "tag:yaml.org,2002:"
 # Digits after a leading zero, as in a postcode, stay a string.
@@ -28,6 +26,13 @@ _PLAIN_SCALARS = {
     r"|\.(?:inf|Inf|INF|nan|NaN|NAN))",
     "merge": "<<",
 }
+_FAULTY_STARTS = {"\t": "use spaces, not tabs", "`": "remove Markdown's fence, or quote the text"}
+
+
+def _check_spaces(source: Source) -> None:
+    """Copied from a web page, they would silently become part of a key."""
+    if found := re.search(r"(?m)^ *(?:- *)?(?:[\w$]+:|-)?(\xa0)", source.text):
+        raise source.error("this is a no-break space, where YAML needs a plain one", found.start(1))
 
 
 class _Loader(yaml.SafeLoader):
@@ -41,6 +46,7 @@ class YamlText:
 
     def __init__(self, source: Source) -> None:
         source.check_size()
+        _check_spaces(source)
         burn(20 * len(source.text))
         self._source = source
         self._converted: set[yaml.Node] = set()
@@ -51,6 +57,7 @@ class YamlText:
         except yaml.MarkedYAMLError as error:
             problem = ", ".join(filter(None, [error.context, error.problem]))
             offset = error.problem_mark.index if error.problem_mark else 0
+            problem = _FAULTY_STARTS.get(source.text[offset : offset + 1], problem)
             raise source.error(f"the schema is not YAML: {problem}", offset) from None
         except yaml.reader.ReaderError as error:
             raise source.error(f"the schema is not YAML: {error.reason}", error.position) from None
@@ -78,8 +85,8 @@ class YamlText:
         # A long string is as many values as it would take to fill it.
         size = 1 + len(node.value) // 100
         self._copies += size * (node in self._converted)
-        if self._copies > YAML_ALIAS_VALUES:
-            message = f"aliases add over {YAML_ALIAS_VALUES:,} values (limit YAML_ALIAS_VALUES)"
+        if self._copies > (most := limits.YAML_ALIAS_VALUES):
+            message = f"aliases add over {most:,} values (limit YAML_ALIAS_VALUES)"
             raise self._error(message, node, LimitError)
         self._converted.add(node)
         self._open.add(node)

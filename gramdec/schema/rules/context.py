@@ -28,6 +28,7 @@ class Scalar(NamedTuple):
 
     start: State
     closing: bytes | None = None
+    takes_zeros: bool = False  # Whether a number among its texts may be written as 1.0 or 1.50.
 
 
 class Slot(NamedTuple):

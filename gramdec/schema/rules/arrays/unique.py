@@ -25,8 +25,11 @@ class UniqueArrayRule(ArrayRule):
     def __init__(self, spec: ArraySpec, context: Context) -> None:
         super().__init__(spec, context)
         assert spec.unique
-        if spec.counts:
-            raise refusal(spec.unique, "uniqueItems", "together with 'contains'")
+        # One wanted item is always still free. Of several, earlier items could take the last.
+        for count in spec.counts:
+            if count.least > 1 or spec.prefix or self._alike or (count.most and spec.least > 1):
+                reason = "together with 'contains' and a count or a tuple"
+                raise refusal(spec.unique, "uniqueItems", reason)
         self.looks_deeper = spec.least > 0
         self._bits: dict[bytes, int] = {}
         self._examples: list[CostBuckets] = []
@@ -61,6 +64,10 @@ class UniqueArrayRule(ArrayRule):
             earlier[kinds] += 1
 
     def cost(self, progress: Progress) -> int:
+        cost = self._cost_of_least(progress)
+        return max(cost, super().cost(progress)) if self._spec.counts else cost
+
+    def _cost_of_least(self, progress: Progress) -> int:
         spec = self._spec
         if progress.size >= spec.least:
             return 0

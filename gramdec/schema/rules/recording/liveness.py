@@ -97,7 +97,7 @@ class PrunedRule(Rule[Key]):
 
 
 def _going_on(rule: Rule[Any], resume: State) -> State:
-    """Any call but a tail call is to punctuation."""
+    """Any call but a tail call is to punctuation or to trailing zeros."""
     return rule.start if resume is TAIL else resume
 
 

@@ -15,6 +15,7 @@ from gramdec.schema.rules.context import Calls, Context, Scalar
 from gramdec.schema.rules.recording import leaves
 from gramdec.schema.rules.recording.leaves import STOP, UNKNOWN, Candidates
 from gramdec.schema.rules.recording.liveness import Continuation, PrunedRule
+from gramdec.schema.rules.scalars.numbers import trailing_zeros
 from gramdec.schema.rules.scalars.shortest import has_texts
 
 Key = tuple[State, bytes]
@@ -27,9 +28,9 @@ def scalar_calls(
     """They read any text but the `taken`. Some may lead into a dead end if there are candidates."""
     calls: Calls = []
     if unseen := context.unseen.without(scalar.start, taken + continuation.candidates):
-        calls.append((_Recorder(unseen, scalar.closing, continuation, context.cache), TAIL))
+        calls.append((_Recorder(scalar._replace(start=unseen), continuation, context.cache), TAIL))
     if continuation.candidates:
-        calls.append((_RepeatedText(scalar.start, continuation, context), TAIL))
+        calls.append((_RepeatedText(scalar, continuation, context), TAIL))
     return calls
 
 
@@ -39,25 +40,26 @@ def _after_any_text(continuation: Continuation) -> State:
     return after
 
 
-def _calls_of(state: State | None) -> Calls:
-    return list((state.moves or state.expand()).calls) if state else []
+def _calls_after(text: bytes, scalar: Scalar, after: State | None) -> Calls:
+    if after is None:
+        return []
+    zeros = trailing_zeros(text) if scalar.takes_zeros else None
+    return [*(after.moves or after.expand()).calls, *([(zeros, after)] if zeros else [])]
 
 
 class _Recorder(Rule[Key]):
     nullable = False
 
-    def __init__(
-        self, start: State, closing: bytes | None, continuation: Continuation, cache: Cache
-    ) -> None:
-        super().__init__((start, b""), cache)
-        self._closing, self._continuation = closing, continuation
+    def __init__(self, scalar: Scalar, continuation: Continuation, cache: Cache) -> None:
+        super().__init__((scalar.start, b""), cache)
+        self._scalar, self._continuation = scalar, continuation
         cache.charge(self, 1200)
 
     def expand(self, key: Key) -> Moves:
         inner, text = key
         edges, _, final, _ = inner.moves or inner.expand()
         self.cache.charge(self, len(text))
-        calls = _calls_of(self._continuation.then(text)) if final else ()
+        calls = _calls_after(text, self._scalar, self._continuation.then(text)) if final else ()
         return Moves(_RecordedEdges(self, edges, text), calls)
 
     def distance(self, key: Key) -> int:
@@ -68,8 +70,8 @@ class _Recorder(Rule[Key]):
 
     def stand_in(self, key: Key) -> StandIn | None:
         # A second string begins only at a second quote, and then this one's text can matter.
-        if self._closing and self._is_plentiful:
-            return StandIn(key[0], self._afterwards, self._closing)
+        if self._scalar.closing and self._is_plentiful:
+            return StandIn(key[0], self._afterwards, self._scalar.closing)
         return None
 
     @cached_property
@@ -79,7 +81,7 @@ class _Recorder(Rule[Key]):
     @cached_property
     def _is_plentiful(self) -> bool:
         """Otherwise what may follow depends on which text is taken."""
-        return has_texts(self.start.key[0], 3)
+        return has_texts(self._scalar.start, 3)
 
 
 class _RecordedEdges(Mapping[int, State]):
@@ -102,13 +104,15 @@ class _RecordedEdges(Mapping[int, State]):
 
 
 class _RepeatedText(PrunedRule[_RepeatKey]):
-    def __init__(self, start: State, continuation: Continuation, context: Context) -> None:
-        super().__init__((start, b"", continuation.candidates), context.liveness, context.cache)
-        self._continuation = continuation
+    def __init__(self, scalar: Scalar, continuation: Continuation, context: Context) -> None:
+        super().__init__(
+            (scalar.start, b"", continuation.candidates), context.liveness, context.cache
+        )
+        self._scalar, self._continuation = scalar, continuation
         self.cache.charge(self, 1000)
 
     def tentative_moves(self, key: _RepeatKey) -> Moves:
-        return Moves(self._edges(key), _calls_of(self._ending(key)))
+        return Moves(self._edges(key), _calls_after(key[1], self._scalar, self._ending(key)))
 
     def ways_to_search(self, key: _RepeatKey) -> list[State]:
         ending = self._ending(key)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gramdec.cache import Cache
 from gramdec.fuel import burn
+from gramdec.pda.excluding import ChangedEdges
 from gramdec.pda.rule import END, Likeness, Moves, Rule, State
 from gramdec.schema.rules.recording import leaves
 from gramdec.schema.rules.recording.leaves import STOP, Candidates
@@ -36,13 +37,9 @@ class UnseenRule(Rule[Key]):
     def expand(self, key: Key) -> Moves:
         base, candidates = key
         moves = base.moves or base.expand()
-        edges = dict(moves.edges)
-        for byte, inner in _shared_ways(key).items():
-            if target := self.without(*inner):
-                edges[byte] = target
-            else:
-                del edges[byte]
-        return Moves(edges, (), moves.final and not leaves.after(candidates, STOP))
+        changes = {byte: self.without(*inner) for byte, inner in _shared_ways(key).items()}
+        final = moves.final and not leaves.after(candidates, STOP)
+        return Moves(ChangedEdges(moves.edges, changes), (), final)
 
     def distance(self, key: Key) -> int:
         return self._nearest(key) or 0

@@ -88,7 +88,9 @@ class Scalars:
         """In the spelling where equal values have equal text."""
         if term not in self._canonical:
             rules = self.rules(term, is_canonical=True)
-            self._canonical[term] = [Scalar(rule.start, _closing(rule)) for rule in rules]
+            specs = self._shape(term).get("number", ())
+            zeros = not any(isinstance(spec, NumberSpec) and spec.is_integer for spec in specs)
+            self._canonical[term] = [Scalar(rule.start, _closing(rule), zeros) for rule in rules]
         return self._canonical[term]
 
     def key_contents(self, spec: StringSpec, syntax: ObjectSyntax) -> State | None:

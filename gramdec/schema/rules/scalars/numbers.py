@@ -50,6 +50,19 @@ def number_rule(spec: NumberSpec, is_canonical: bool) -> Rule[Any] | None:
     return rule if rule.search("") is not None else None
 
 
+def trailing_zeros(text: bytes) -> Rule[Any] | None:
+    """What may follow a canonical text without changing its value, if it is a short number."""
+    if len(text) > _DOUBLE_DIGITS or not text.removeprefix(b"-").replace(b".", b"").isdigit():
+        return None
+    return _zeros(b"." in text)
+
+
+@lru_cache(maxsize=2)
+def _zeros(has_point: bool) -> Rule[Any]:
+    point = "" if has_point else r"\."
+    return lexical_rule(read_regex(Source(f"{point}0{{1,{_DOUBLE_DIGITS}}}")), "number")
+
+
 def spellings(value: Fraction, is_integer: bool, is_canonical: bool) -> Iterator[bytes]:
     """Of a number that a schema lists, and that is therefore a finite decimal."""
     if isinstance(value, Double):
