@@ -122,11 +122,14 @@ class Normaliser:
             return apart
         self.algebra.spend(30)
         failing = []
-        # Failing by a tag excludes failing otherwise, so that tagged schemas do not multiply.
+        # Failing by a tag or a missing key excludes the other ways, so that fewer multiply.
         for wrong, right in self._tag_cases(place, passing) if "object" in touched else ():
             failing.append(self.algebra.meet(touched, {"object": [wrong]}))
             touched = self.algebra.meet(touched, only("object", [right], True))
-        failing += [self._apply(touched, place, k, False) for k in self._keywords(place)]
+        for keyword in sorted(self._keywords(place), key=lambda keyword: keyword != "required"):
+            failing.append(self._apply(touched, place, keyword, False))
+            if keyword == "required":
+                touched = self._apply(touched, place, keyword, True)
         return self.algebra.join([apart, *map(self.algebra.pruned, failing)])
 
     def _tag_cases(self, place: Subschema, passing: Shape) -> Iterator[tuple[Spec, Spec]]:
