@@ -14,7 +14,7 @@ from gramdec.errors import GramdecError
 
 Item = TypeVar("Item")
 
-_MAY_DIFFER = ("max_tokens", "seed")
+_MAY_DIFFER = ("max_tokens", "seed", "source")
 
 
 def stream(driver: Driver, job: Job) -> Generator[Any, None, None]:

@@ -45,7 +45,8 @@ def test_exit_codes_follow_the_finish_reason(cli, scripted, flags, code, stdout,
 
 
 def test_run_warns_when_the_prompt_fights_the_grammar(cli, scripted):
-    assert "fighting the grammar" in cli(*scripted("I would rather not say"), "-g", "date").stderr
+    warning = cli(*scripted("I would rather not say"), "-g", "date").stderr
+    assert "above all in the rule 'month_day', so the prompt is fighting the grammar" in warning
 
 
 def test_only_the_answer_goes_to_standard_output(cli, scripted):
@@ -161,3 +162,61 @@ def test_run_stops_quietly(model_folder, interruption):
             process.stdout.close()
         assert process.stderr.read() == b""
         assert process.wait() == (130 if interruption == "ctrl-c" else 141)
+
+
+def test_a_positional_prompt_and_the_temperature_by_its_full_name(cli, scripted):
+    *call, _, prompt = scripted("1")
+    assert cli(*call, prompt, "--regex", "[12]", "--temperature", "0.1").stdout == "1\n"
+    assert "give the prompt once" in cli(*call, prompt, "-p", prompt, "--regex", "1").stderr
+
+
+def test_confidence_comes_with_each_field(cli, scripted):
+    call = (*scripted('{"a": 1}'), "-g", "json", "--confidence")
+    field = json.loads(cli(*call, "--json").stdout)["fields"]["/a"]
+    assert field == {
+        "value": 1,
+        "confidence": pytest.approx(1, abs=1e-3),
+        "source": None,
+        "closed": False,
+    }
+    assert "1.00  /a\n" in cli(*call).stderr
+    call = (*scripted("no"), "--choice", "yes", "--choice", "no", "--confidence", "--json")
+    assert json.loads(cli(*call).stdout)["probabilities"] == {"yes": 0, "no": 1}
+
+
+TYPES = """
+from __future__ import annotations
+from typing import Literal
+import pydantic
+class Cat(pydantic.BaseModel):
+    coat: Coat
+class Coat(pydantic.BaseModel):
+    colour: Literal["grey"]
+COUNT = 3
+if __name__ == "__main__":
+    raise SystemExit("run as a script")
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "words"),
+    [
+        (TYPES, ":Cat", '{"coat":{"colour":"grey"}}'),
+        (TYPES, "", "name the type too"),
+        (TYPES, ":Catt", "did you mean 'Cat'"),
+        (TYPES, ":COUNT", "neither a type nor a schema"),
+        ("x = 1\ny = (", ":x", "json.py:2: SyntaxError"),
+        ("\nimport nowhere", ":x", "json.py:2: ModuleNotFoundError"),
+    ],
+)
+def test_a_schema_from_a_python_file(cli, tmp_path, monkeypatch, text, name, words):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "json.py").write_text(text)
+    done = cli("sample", "--schema", f"json.py{name}", "--whitespace", "compact")
+    assert words in done.stdout + done.stderr
+
+
+def test_help_gives_a_switch_no_type(cli):
+    for command in ([], ["run"], ["batch"]):
+        assert "<bool>" not in cli(*command, "--help").stdout
+    assert "--install-completion" in cli("--help").stdout

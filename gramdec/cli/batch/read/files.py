@@ -102,6 +102,11 @@ def _table(text: str, name: str, template: Template | None, usual: str, is_marke
     notes = []
     if table.has_title or not template:
         notes.append(f"{name}: the header is on line {line}: {listed(columns)}")
+    written = table.header.cells
+    repeated = {column_key(cell) for cell in written if written.count(cell) > 1}
+    for column in template.columns if template else ():
+        if column_key(column) in repeated:
+            raise GramdecError(f"{name}:{line}: several columns are named '{column}'; rename one")
     template = (template or Template.for_all(columns)).over(columns, f"{name}:{line}")
     rows = []
     for line, values in table.rows:

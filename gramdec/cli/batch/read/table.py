@@ -42,11 +42,9 @@ class Table(NamedTuple):
 
 
 class _Guess(NamedTuple):
-    """Where the header would be, under one separator. The greatest is the likeliest."""
+    """Where the header would be under one separator, and what speaks for that, weightiest first."""
 
-    named: int
-    is_even: bool
-    width: int
+    merits: tuple[int, ...]
     separator: str
     header: TableRow
 
@@ -60,7 +58,7 @@ def read_table(text: str, name: str, wanted: Sequence[str], usual: str) -> Table
     guesses = [guess for separator in separators if (guess := _guess(text, separator, wanted))]
     if not guesses:
         raise GramdecError(f"{name} holds no rows")
-    *_, separator, spaced = max(guesses, key=lambda guess: guess[:3])
+    _, separator, spaced = max(guesses, key=lambda guess: guess.merits)
     # Only where the header has a space after each separator is that no part of a cell.
     first_line = text.split("\n", spaced.line)[spaced.line - 1]
     is_spaced = first_line.count(f"{separator} ") >= max(spaced.width - 1, 1)
@@ -68,7 +66,8 @@ def read_table(text: str, name: str, wanted: Sequence[str], usual: str) -> Table
     header, *below = [row for row in every if row.line >= spaced.line]
     if not wanted:
         _check_names(header, name)
-    rows = [row for row in below if _keys(row) != _keys(header)]  # Joined files repeat it.
+    # Joined files repeat the header, and a table pasted from a chat ends with a fence.
+    rows = [row for row in below if _keys(row) not in (_keys(header), ["```"])]
     for row in rows:
         if row.width > len(header.cells):
             raise GramdecError(
@@ -101,9 +100,14 @@ def _guess(text: str, separator: str, wanted: Sequence[str]) -> _Guess | None:
     if not named(header):
         header = next(spanning, rows[0])
     below = [row for row in rows if row.line > header.line]
-    # Free text holds commas too, but no separator is missing from a header of several columns.
-    is_even = header.width > 1 or all(row.width == 1 for row in below)
-    return _Guess(named(header), is_even, header.width, separator, header)
+    if header.width > 1:
+        alike = [row for row in below if header.width <= len(row.cells) <= len(header.cells)]
+        fits = 2 * len(alike) >= len(below)
+    else:  # A lone column, whose text may hold the other separators.
+        is_unsplit = not named(header) and any(other in header.cells[0] for other in _SEPARATORS)
+        fits = not is_unsplit and all(row.width == 1 for row in below)
+    merits = named(header), fits, header.width > 1, -header.line, header.width
+    return _Guess(merits, separator, header)
 
 
 def _rows(
