@@ -73,6 +73,7 @@ def test_a_bare_answer_is_one_field(tokenizer, constraint, text, value):
     last = scripted(tokenizer, text, constraint, confidence=True)[-1]
     assert (last.result.text, last.result.value) == (text, value)
     assert last.result.fields == {"": Field(text, approx(1, abs=1e-3))}
+    assert last.partial == text
 
 
 def test_a_bare_answer_cut_short_has_no_field(tokenizer):

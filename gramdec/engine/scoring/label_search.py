@@ -99,7 +99,8 @@ class LabelSearch:
                 self._note(*reading)
 
     def _note(self, lookup: Lookup, node: Node, before: float) -> None:
-        so_far, logprobs = before + lookup.path_logprob, lookup.take_next_logprobs()
+        so_far, logprobs = before + lookup.path_logprob, lookup.next_logprobs
+        del lookup.next_logprobs  # It is large, and the lookup may wait long.
         if node.label is not None:
             weight = so_far + float(np.logaddexp.reduce(logprobs[self._ends]))
             self._weights[node.label], self._found = weight, np.logaddexp(self._found, weight)

@@ -36,7 +36,7 @@ class Lookup:
         self.stats = Stats(prompt_tokens=len(history))
         self.is_over = False
         self.path_logprob = 0.0
-        self._next_logprobs: NDArray[np.float32]
+        self.next_logprobs: NDArray[np.float32]  # Of every token, after the path.
         self._path = list(path)
         self.job: Job = Job(
             self,
@@ -49,12 +49,7 @@ class Lookup:
     def forget(self) -> None:
         """Give the memory back now, and not when the garbage collector finds the job's cycle."""
         self.job.cache = None
-
-    def take_next_logprobs(self) -> NDArray[np.float32]:
-        """Of every token, after the path. They are large, and so are given only once."""
-        logprobs = self._next_logprobs
-        del self._next_logprobs
-        return logprobs
+        vars(self).pop("next_logprobs", None)
 
     def draft(self, experience: Experience) -> list[Guess]:
         # The model has no embeddings for tokens past the width of its logits.
@@ -73,5 +68,5 @@ class Lookup:
                 self.history.append(token := self._path.pop(0))
                 self.path_logprob += float(logprobs[token])
             else:
-                self._next_logprobs, self.is_over = logprobs.copy(), True
+                self.next_logprobs, self.is_over = logprobs.copy(), True
         return iter(())
