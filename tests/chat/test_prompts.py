@@ -76,10 +76,14 @@ def test_past_thinking_is_found_under_any_of_its_names(key):
     assert "<|muse|>\nHm.\n<|done|>" in prompt_text(tokenizer_of("json"), history)
 
 
-def test_the_plain_prompt_asks_for_an_answer_after_a_result():
-    history = [ASK, said("assistant", None, tool_calls=[call("1", "Bo")]), said("tool", "Paid.")]
-    text = prompt_text(tokenizer_of("plain"), history, tools=TOOLS)
-    assert "The tool pay returned: Paid.\nUse this to answer me" in text
+def test_the_plain_prompt_shows_no_call_to_imitate_and_asks_for_an_answer():
+    calling = said("assistant", None, tool_calls=[call("1", "Bo"), call("2", "Cy")])
+    history = [ASK, calling, said("tool", "Paid.", tool_call_id="2")]
+    assert prompt_text(tokenizer_of("plain"), history, tools=TOOLS).endswith(
+        'Pay Ann.\n\nYou called pay with {"to": "Cy", "amount": 5}, and it returned: Paid.\n'
+        'You called pay with {"to": "Bo", "amount": 5}.\n'
+        "Use this to answer me, unless you need another tool.<|stop|><|bot|>"
+    )
     assert "tool_call" not in prompt_text(tokenizer_of("plain"), history)
 
 

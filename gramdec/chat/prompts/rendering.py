@@ -52,7 +52,7 @@ def render_prompt(
             "the conversation is nested too deeply (limit NESTING)", "messages"
         ) from None
     if has_calls(messages) and not model.calls.is_native:
-        messages = list(in_plain_turns(messages, toolbox))
+        messages = in_plain_turns(messages, toolbox)
 
     def render(messages: list[Message], tools: list[Message]) -> str:
         turns = list(map(model.sampler.typed, fitted(messages, model.abilities)))
