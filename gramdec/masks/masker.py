@@ -11,7 +11,7 @@ from gramdec.fuel import burn
 from gramdec.masks.descent import descend
 from gramdec.masks.references import References
 from gramdec.masks.tables import Block, Pieces
-from gramdec.masks.tops import Tops, runs_beyond
+from gramdec.masks.tops import Tops
 from gramdec.masks.trie import Trie
 from gramdec.masks.vocabulary import Vocabulary, tables_of
 from gramdec.pda.automaton import Automaton
@@ -27,6 +27,8 @@ _BEYOND = None
 _FEW_BYTES = 24
 # How many returns within one token are followed by recursion.
 _DEEPEST = 32
+# A few rests that are this deep go byte by byte, where all the ways to split `-----` meet.
+_DEEP, _FEW_RESTS = 3, 200
 
 
 class Masker:
@@ -198,7 +200,7 @@ class Masker:
         """The tokens whose rest in `trie` can be read from `position`."""
         found = self._reached.get((trie, position))
         if found is None:
-            if depth > _DEEPEST:
+            if depth > (_DEEP if self._tops and len(trie.offsets) < _FEW_RESTS else _DEEPEST):
                 return self._stepwise(trie, position)
             found = set()
             firsts: Set[int] = (trie.children or self.tables.children(trie)).keys()
@@ -216,10 +218,10 @@ class Masker:
         self, trie: Trie, firsts: Set[int], position: Position, found: Found, depth: int
     ) -> None:
         """Add at least the tokens whose rest begins with one of `firsts`."""
-        readers = self.parser.readers(position, firsts if len(firsts) < _FEW_BYTES else None)
-        if self._tops and runs_beyond(readers):
+        if self._tops and self._tops.runs_beyond(position):
             found.add(_BEYOND)
             return
+        readers = self.parser.readers(position, firsts if len(firsts) < _FEW_BYTES else None)
         burn(2 * len(readers))
         doubtful: set[int] = set()
         for state, frame, guards in readers:
@@ -240,18 +242,15 @@ class Masker:
         found: Found = set()
         todo = [(trie, position)]
         for trie, position in todo:
-            children = self.tables.children(trie)
-            readers = self.parser.readers(position, children.keys())
-            if runs_beyond(readers):
+            if self._tops and self._tops.runs_beyond(position):
                 found.add(_BEYOND)
                 continue
-            burn(2 * len(readers))
-            readable = {b for state, _, _ in readers for b in (state.moves or state.expand()).edges}
-            for byte in readable & children.keys():
+            children = trie.children or self.tables.children(trie)
+            burn(2 * len(children))
+            for byte, after in self.parser.steps(position, children.keys()):
                 child = children[byte]
-                if (after := self.parser.step(position, byte)) is not DEAD:
-                    found.update(child.tokens)
-                    todo += [(child, after)] if len(child.offsets) else []
+                found.update(child.tokens)
+                todo += [(child, after)] if len(child.offsets) else []
         return found
 
     def _collect(self, trie: Trie, state: State, frame: Frame, found: Found, depth: int) -> None:

@@ -6,7 +6,7 @@ Any cut is correct; these are the ones that many positions share.
 """
 
 from gramdec.cache import SHARED
-from gramdec.pda.parse.frames import BOTTOM, Frame, Parse
+from gramdec.pda.parse.frames import BOTTOM, Frame
 from gramdec.pda.parse.parser import Parser, Position
 from gramdec.pda.rule import END, Moves, Rule
 
@@ -25,11 +25,6 @@ class _Beyond(Rule[None]):
 _BEYOND = _Beyond(None, SHARED).start
 
 
-def runs_beyond(readers: list[Parse]) -> bool:
-    """Whether what may come next depends on a part of the stack that was cut off."""
-    return any(state is _BEYOND for state, _, _ in readers)
-
-
 class Tops:
     def __init__(self, parser: Parser) -> None:
         self._parser = parser
@@ -37,6 +32,7 @@ class Tops:
 
     def forget(self) -> None:
         self._positions: dict[Position, Position] = {}
+        self._runs_beyond: dict[Position, bool] = {}
         self._end = Frame(frozenset([(_BEYOND, BOTTOM)]))
         self._frames = {BOTTOM: BOTTOM, self._end: self._end}
 
@@ -56,6 +52,15 @@ class Tops:
             top = self._positions[position] = self._parser.position(parses)
             self._parser.cache.charge(self, 100)
         return top
+
+    def runs_beyond(self, position: Position) -> bool:
+        """Whether what may come next depends on a part of the stack that was cut off."""
+        known = self._runs_beyond.get(position)
+        if known is None:
+            readers = self._parser.readers(position, frozenset())
+            known = self._runs_beyond[position] = any(state is _BEYOND for state, _, _ in readers)
+            self._parser.cache.charge(self, 50)
+        return known
 
     def _cut(self, frame: Frame, depth: int) -> Frame:
         cut = self._frames.get(frame)

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from enum import Enum, auto
+from functools import reduce
+from operator import or_
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -103,6 +105,8 @@ def sequence(parts: Iterable[Term]) -> Term:
 
 def choice(parts: Iterable[Term]) -> Term:
     kept = list(dict.fromkeys(parts))
+    if len(kept) > 1 and all(part.kind is Kind.READ for part in kept):
+        return read(reduce(or_, (part.detail for part in kept)))
     return term(Kind.CHOICE, *kept) if len(kept) > 1 else kept[0] if kept else _NOTHING
 
 

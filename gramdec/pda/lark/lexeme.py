@@ -1,26 +1,23 @@
-"""The rule that reads one terminal, with an eye on the rivals that may match more of the text."""
+"""The rule that reads one terminal. Its rivals depend on what else is expected where it starts."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import cache, cached_property, reduce
+from functools import cached_property, reduce
 from itertools import product
 from operator import or_
-from typing import Any, NamedTuple
+from typing import Any
 
-from gramdec import limits
 from gramdec.fuel import burn
-from gramdec.pda.characters import CharacterRule
-from gramdec.pda.lark.guards import guard, unextended
+from gramdec.pda.lark.guards import unextended
+from gramdec.pda.lark.places import Claim, Place, PlaceRule, despite, shorthand_class
 from gramdec.pda.rule import Likeness, Rule, State
 from gramdec.regular import languages, lengths
-from gramdec.regular.alphabet import NO_CHARACTER, CharClass, split
+from gramdec.regular.alphabet import NO_CHARACTER, CharClass
 from gramdec.regular.languages import ALL, NONE, Language
 from gramdec.regular.minimal import minimal
-from gramdec.syntax import charset
 from gramdec.syntax.lark import Terminal
 
 # A terminal's open language in each context: after each kind of character that lookbehinds see.
@@ -41,28 +38,6 @@ class Role(Enum):
     IGNORED = auto()
     BLANK = auto()
     INDENTATION = auto()
-
-
-class Claim(Enum):
-    """When a rival keeps a terminal from ending."""
-
-    OWN = auto()  # The terminal's own longer match.
-    LONGER = auto()
-    LONGER_IN_WORD = auto()
-    SAME_OR_LONGER = auto()
-    LAZY = auto()  # Its match also ends the terminal, unless that is lazy and matches too.
-
-
-Rival = tuple[Language, Claim]
-
-
-class Place(NamedTuple):
-    """Where a lexeme is between two characters."""
-
-    own: Language
-    rivals: frozenset[Rival] = frozenset()
-    in_word: bool = False  # Noted only where it decides something.
-    blanks: int | None = None  # The whitespace just read, if that is bounded.
 
 
 @dataclass
@@ -86,12 +61,7 @@ class Lexing:
         return [lexeme for lexeme in self.lexemes if lexeme.contends]
 
 
-@cache
-def _characters(shorthand: str) -> CharClass:
-    return CharClass.from_ranges(charset.matching(shorthand, False))
-
-
-class Lexeme(CharacterRule):
+class Lexeme(PlaceRule):
     """One terminal in one role."""
 
     def __init__(
@@ -174,7 +144,7 @@ class Lexeme(CharacterRule):
         if len(states) > MOST_SURVEYED:
             return []
         stoppers = reduce(or_, (unextended(ALL, s).first for s in states if s.final), NO_CHARACTER)
-        if stoppers & _characters(r"\w"):
+        if stoppers & shorthand_class(r"\w"):
             return []
         readers = [
             other
@@ -209,7 +179,7 @@ class Lexeme(CharacterRule):
         others = self._lexing.lexemes if self._lexing.has_lazy and self.role is Role.PLAIN else []
         burn(len(others))
         return [
-            (other, other.reads, Claim.LAZY)
+            (other, other.reads, Claim.ALSO_LAZY if self.terminal.is_lazy else Claim.LAZY)
             for other in others
             if other.terminal.is_lazy and other.terminal is not self.terminal
             if any(a.first.meets(b.first) for a, b in zip(self.reads, other.reads, strict=True))
@@ -239,8 +209,8 @@ class Lexeme(CharacterRule):
         seen = set(todo)
         for own, itself, rival in todo:
             if own.final:
-                allowed = _against(minimal(own.follow), (itself, Claim.OWN), True)
-                if _against(allowed, (rival, claim), True) is not allowed:
+                allowed = despite(minimal(own.follow), (itself, Claim.OWN), True)
+                if despite(allowed, (rival, claim), True) is not allowed:
                     return True
             if len(todo) > _LONGEST_RIVALRY:
                 return True
@@ -252,78 +222,10 @@ class Lexeme(CharacterRule):
                         todo.append((a, b, c))
         return False
 
-    def steps(self, place: Place) -> Iterator[tuple[CharClass, Place]]:
-        labels: dict[CharClass, list[Any]] = defaultdict(list)
-        for chars, rest in lengths.live_branches(place.own):
-            labels[chars].append(rest)
-        for rival, claim in place.rivals:
-            for chars, rest in lengths.live_branches(rival):
-                labels[chars].append((rest, claim))
-        word, whitespace = _characters(r"\w"), _characters(r"\s")
-        if minds_words := any(claim is Claim.LONGER_IN_WORD for _, claim in place.rivals):
-            labels.setdefault(word, [])
-        if place.blanks is not None:
-            labels.setdefault(whitespace, [])
-        for chars, found in split(labels):
-            if own := next((label for label in found if isinstance(label, Language)), None):
-                rivals = frozenset([label for label in found if label is not own])
-                is_cut = any(claim is Claim.LAZY and rival.final for rival, claim in rivals)
-                if is_cut and not (self.terminal.is_lazy and own.final):
-                    continue
-                asks = minds_words and own.final
-                asks = asks and any(claim is Claim.LONGER_IN_WORD for _, claim in rivals)
-                blanks = place.blanks
-                if blanks is not None:
-                    blanks = blanks + 1 if chars.meets(whitespace) else 0
-                    if blanks > limits.WHITESPACE_RUN and _size(own) >= _size(place.own):
-                        continue
-                yield chars, Place(own, rivals, asks and chars.meets(word), blanks)
-
-    def ending(self, place: Place) -> tuple[bool, State | None]:
-        allowed = _allowed_after(place)
-        return (False, None) if allowed is NONE else (True, guard(allowed))
-
-    def bytes_left(self, place: Place) -> int:
-        return _size(place.own) or int(_allowed_after(place) is NONE)
-
     def likeness(self, key: Hashable, horizon: int) -> Likeness | None:
-        if not isinstance(key, Place):
-            return None
-        if key.blanks is not None:
-            room = max(limits.WHITESPACE_RUN - key.blanks, 0)
-            return Likeness(self.state(key._replace(blanks=None)), room if room < horizon else None)
-        alone = Place(key.own, frozenset(r for r in key.rivals if r[1] in (Claim.OWN, Claim.LAZY)))
-        if alone != key:
-            return Likeness(self.state(alone), returns_differ=True)
-        if found := lengths.without_far_counts(key.own, horizon):
-            itself = [(found[0] if one is key.own else one, claim) for one, claim in key.rivals]
-            return Likeness(self.state(Place(found[0], frozenset(itself))))
-        return None
+        # A string's own table is quicker to make than to borrow.
+        return super().likeness(key, horizon) if self.terminal.text is None else None
 
     def forget(self) -> None:
         super().forget()
         self._entries = {}
-
-
-def _size(language: Language) -> int:
-    return lengths.fewest_bytes(language) or 0
-
-
-def _allowed_after(place: Place) -> Language:
-    """The texts that may follow if the terminal ends here."""
-    if not place.own.final:
-        return NONE
-    allowed = minimal(place.own.follow)
-    # Its own longer matches come first, as they usually leave the others nothing to add.
-    for rival in sorted(place.rivals, key=lambda rival: rival[1] is not Claim.OWN):
-        allowed = _against(allowed, rival, place.in_word)
-    return allowed
-
-
-def _against(allowed: Language, rival: Rival, in_word: bool) -> Language:
-    language, claim = rival
-    if claim is Claim.SAME_OR_LONGER and not lengths.is_empty(language.follow):
-        return NONE
-    if claim is Claim.LONGER_IN_WORD:
-        return unextended(allowed, language, _characters(r"\w")) if in_word else allowed
-    return unextended(allowed, language)

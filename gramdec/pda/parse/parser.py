@@ -113,6 +113,17 @@ class Parser:
             position.after_byte[byte] = after
         return after
 
+    def steps(self, position: Position, wanted: Set[int]) -> list[tuple[int, Position]]:
+        """`step` for many bytes at once. Those that are refused are left out."""
+        known = position.after_byte
+        if new := wanted - known.keys():
+            readers = self.readers(position, new)
+            for byte in new:
+                parses = _read(readers, byte)
+                known[byte] = self.position(frozenset(parses)) if parses else DEAD
+            self.cache.charge(self, 40 * len(new))
+        return [(byte, after) for byte in wanted if (after := known[byte]) is not DEAD]
+
     def feed(self, position: Position, data: bytes) -> tuple[Position, int]:
         """Read as much as the grammar allows: the position reached, and the bytes that it took."""
         offset = 0
