@@ -3,6 +3,7 @@
 import contextlib
 import json
 import sys
+import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -55,7 +56,9 @@ def check(
         console.say("there is no source here, so a quote may be any words of its own text")
     checker = _Checker(grammar, tree)
     for number, given in enumerate(text or (), 1):
-        checker.text(f"<text {number}>" if text and text[1:] else "<text>", [("", encoded(given))])
+        name = f"<text {number}>" if text and text[1:] else "<text>"
+        # Python keeps the bytes of an argument that its locale cannot decode as surrogates.
+        checker.text(name, [("", given.encode(errors="surrogateescape"))])
     for path in texts or ():
         checker.file(path, exact)
     for path, rows in example_files:
@@ -119,7 +122,13 @@ class _Checker:
             failures, key=lambda f: (f[0].line, f[0].column, f[0].status == "prefix")
         )
         verdict = replace(verdict, offset=len(data[: verdict.offset].decode(errors="replace")))
-        console.write(console.explain_verdict(name, data.decode(errors="replace"), verdict) + "\n")
+        shown = data.decode(errors="replace")
+        console.write(console.explain_verdict(name, shown, verdict) + "\n")
+        for form in ("NFC", "NFD"):
+            other = unicodedata.normalize(form, shown)
+            if other != shown and self._grammar_for(other.encode()).accepts(other):
+                console.write(f"  it would pass with its accents spelled as in Unicode's {form}\n")
+                break
         self.exit_code = max(self.exit_code, 1)
 
     def examples(self, path: str, examples: list[Example]) -> None:

@@ -105,7 +105,8 @@ def _ebnf_or_abnf(source: Source, named: str | None) -> str:
     if named in ("abnf", "ebnf") or text.rstrip().endswith(";"):
         return "abnf" if named == "abnf" else "ebnf"
     tokens = EbnfReader.notation.scan(text)
-    if not any(t.type in ("STRAY", "TIMES") or t in (";", "*") or t in CORE_RULES for t in tokens):
+    odd_kinds = ("STRAY", "UNCLOSED", "TIMES")
+    if not any(t.type in odd_kinds or t in (";", "*") or t in CORE_RULES for t in tokens):
         return "ebnf"
     ebnf_mistakes, abnf_mistakes = (r(source).count_mistakes() for r in (EbnfReader, AbnfReader))
     if ebnf_mistakes or abnf_mistakes:

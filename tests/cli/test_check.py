@@ -68,3 +68,13 @@ def test_tree(cli, tmp_path):
     assert done.stdout == '<text>: ok\nroot\n  "("\n  root\n    item "\\x1b"\n  ")"\n'
     done = cli("check", "-g", "g", "--tree", "--text", "(" * 2000 + "x" + ")" * 2000)
     assert '[2001] item "x"' in done.stdout
+
+
+def test_an_argument_is_utf8_in_any_locale(cli):
+    undecoded = "é".encode().decode("ascii", "surrogateescape")
+    assert cli("check", "--regex", "é", "--text", undecoded).stdout == "<text>: ok\n"
+
+
+def test_accents_that_only_look_alike_are_named_as_the_cause(cli):
+    done = cli("check", "--regex", "\u00e9", "--text", "e\u0301")
+    assert done.returncode == 1 and done.stdout.endswith("as in Unicode's NFC\n")
