@@ -18,7 +18,7 @@ from gramdec.regular import lengths
 from gramdec.schema import unwritable
 from gramdec.schema.logic import keywords
 from gramdec.schema.logic.algebra import ExplosionError
-from gramdec.schema.logic.applicable import active_keywords
+from gramdec.schema.logic.applicable import active_keywords, bare_type
 from gramdec.schema.logic.exclusion import Omission
 from gramdec.schema.logic.normalise import Normaliser
 from gramdec.schema.notation import Notation
@@ -54,8 +54,9 @@ class Builder:
         self._document, self._notation = document, notation
         self._normaliser: Normaliser = first._normaliser if first else Normaliser()
         self._spend: Callable[[int], None] = burn if first else self._normaliser.algebra.spend
-        self._kept: dict[Term, Value] = first._without_quotes if first else {}
-        self._values: dict[Term, Value] = {}
+        self._kept: dict[Term | str, Value] = first._without_quotes if first else {}
+        # By term or, for subschemas that only name a type, by that name.
+        self._values: dict[Term | str, Value] = {}
         self._unread: deque[Value] = deque()
         self._containers: dict[int, tuple[Spec, list[Container]]] = {}
         # A notation's root and its members, which are written unlike the same terms elsewhere.
@@ -110,7 +111,10 @@ class Builder:
 
     @property
     def has_quotes(self) -> bool:
-        return any(mentions_quote(self._normaliser.shape(term)) for term in self._values)
+        return self._document.names_quotes and any(map(self._quotes, self._values.values()))
+
+    def _quotes(self, value: Value) -> bool:
+        return mentions_quote(self._normaliser.shape(value.term))
 
     def rebuild(self, source: Quotable) -> tuple[Rule[Any], Cache]:
         """After `build`: the start rule for one source of quotes, and the cache of its own."""
@@ -118,24 +122,27 @@ class Builder:
         return builder.build(), builder.cache
 
     @cached_property
-    def _without_quotes(self) -> dict[Term, Value]:
+    def _without_quotes(self) -> dict[Term | str, Value]:
         outer: dict[Value, list[Value]] = defaultdict(list)
         for value in self._values.values():
             for container in value.containers:
                 for inner in container.inner_values():
                     outer[inner].append(value)
-        kept = dict(self._values)
-        quoting = [v for term, v in kept.items() if mentions_quote(self._normaliser.shape(term))]
-        for value in quoting:
-            if kept.pop(value.term, None):
-                quoting += outer[value]
-        return kept
+        quoting = set(todo := list(filter(self._quotes, self._values.values())))
+        for value in todo:
+            todo += [one for one in outer[value] if one not in quoting]
+            quoting.update(outer[value])
+        return {key: value for key, value in self._values.items() if value not in quoting}
 
     def _value(self, term: Term) -> Value:
-        value = self._values.get(term) or self._kept.get(term)
+        key: Term | str = term
+        if len(term) == 1:
+            ((place, verdict),) = term
+            key = (place and verdict and bare_type(place)) or term
+        value = self._values.get(key) or self._kept.get(key)
         if value is None:
             self._spend(10)
-            value = self._values[term] = Value(term)
+            value = self._values[key] = Value(term)
             self._unread.append(value)
         return value
 

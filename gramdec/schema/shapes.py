@@ -48,9 +48,12 @@ def _crossed(low: T | None, high: T | None) -> bool:
     return low is not None and high is not None and low > high
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class Spec:
-    """`meet` gives the values of both, or None where it is plain that there are none."""
+    """One alternative. It is never changed, though not frozen, which would be slow to make.
+
+    `meet` gives the values of both, or None where it is plain that there are none.
+    """
 
     # Raised only if this alternative survives, so that a doomed one costs no coverage.
     refusal: GrammarError | None = field(default=None, kw_only=True)
@@ -67,7 +70,7 @@ class Double(Fraction):
     """A listed float, such as 1e23, whose digits in full would be read as another number."""
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class NumberSpec(Spec):
     """The bounds are inclusive; an exclusive one is also among the `excluded`."""
 
@@ -105,7 +108,7 @@ class NumberSpec(Spec):
         return NumberSpec(low, high, step, not_steps, excluded, None, is_integer, refusal=refusal)
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class StringSpec(Spec):
     language: Language = ALL
     least: int = 0
@@ -141,7 +144,7 @@ class ItemCount(NamedTuple):
     start: int = 0
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class ArraySpec(Spec):
     prefix: tuple[Term, ...] = ()
     rest: Term = ANYTHING
@@ -225,7 +228,7 @@ class Needs(dict[str, frozenset[str]]):
         return frozenset(found)
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class ObjectSpec(Spec):
     """`properties` holds every key that is named anywhere; `others` rules the rest."""
 

@@ -19,6 +19,11 @@ _SINCE = {
     **dict.fromkeys(["prefixItems", "$dynamicRef"], 2020),
 }
 _SPELLINGS = {keyword.lower(): keyword for keyword in (*_SINCE, "minContains", "maxContains")}
+_ANNOTATIONS = frozenset(
+    ["title", "description", "default", "examples", "example", "$comment", "$id", "id"]
+)
+_TYPE_AND_ANNOTATIONS = _ANNOTATIONS | {"type"}
+_NEEDING_NO_CHECK = _ANNOTATIONS | _SINCE.keys()
 _ONLY_IN_DRAFT_3 = ("extends", "disallow", "divisibleBy")
 
 
@@ -31,6 +36,13 @@ def _meant(name: str) -> str | None:
     return _SPELLINGS[nearest[0]] if nearest else None
 
 
+def bare_type(place: Subschema) -> str | None:
+    """The name of its type, if that is all it says, as with most properties."""
+    value = place.value
+    name = value.get("type") if isinstance(value, dict) else None
+    return name if isinstance(name, str) and value.keys() <= _TYPE_AND_ANNOTATIONS else None
+
+
 def active_keywords(place: Subschema) -> list[str]:
     """In the order written. Those that the draft itself ignores give a warning."""
     if isinstance(place.value, bool):
@@ -40,7 +52,7 @@ def active_keywords(place: Subschema) -> list[str]:
     keywords = [keyword for keyword in place.value if keyword in _SINCE]
     if isinstance(place.value.get("required"), bool):  # Read with the `properties` around it.
         keywords.remove("required")
-    for keyword in filter(_meant, place.value):
+    for keyword in () if place.value.keys() <= _NEEDING_NO_CHECK else filter(_meant, place.value):
         doubt = f"is no keyword, so it has no effect; did you mean '{_meant(keyword)}'?"
         place.warn(keyword, doubt)
     if dropped := place.document.dropped:

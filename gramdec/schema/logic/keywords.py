@@ -97,6 +97,8 @@ def exactly(value: int | float) -> Fraction:
 
 def _count(place: Subschema, keyword: str) -> int:
     written = place.value[keyword]
+    if type(written) is int and 0 <= written <= sys.maxsize:
+        return written
     if isinstance(written, str) and re.fullmatch("[0-9]{1,19}", written):  # As Gemini's API has it.
         return int(written)
     value = _number(place, keyword)
@@ -112,6 +114,8 @@ def _type_name(written: Any) -> Any:
 
 def _type(place: Subschema, keyword: str, verdict: bool) -> Shape:
     value = place.value[keyword]
+    if verdict and isinstance(value, str) and value in _TYPES and "nullable" not in place.value:
+        return _TYPES[value]
     shape: Shape = {}
     names = [_type_name(name) for name in (value if isinstance(value, list) else [value])]
     names += ["null"] * place.is_nullable
@@ -233,6 +237,7 @@ def _format(place: Subschema, keyword: str, verdict: bool) -> Shape:
 def _quote(place: Subschema, keyword: str, verdict: bool) -> Shape:
     if not given(place, keyword, bool, "true or false"):
         return EVERYTHING if verdict else {}
+    place.document.names_quotes = True
     return only("string", [StringSpec(is_quote=verdict)], verdict)
 
 

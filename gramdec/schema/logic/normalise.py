@@ -54,6 +54,7 @@ class Normaliser:
         self.algebra = Algebra(self.is_surely_empty)
         # Each branch of an `anyOf` or a `oneOf`: its holder, its keyword, and its values there.
         self.branches: dict[Subschema, tuple[Subschema, str, Shape]] = {}
+        self._active: dict[Subschema, list[str]] = {}
         self._passing: dict[Subschema, Shape] = {}
         self._terms: dict[Term, Shape] = {ANYTHING: EVERYTHING, IMPOSSIBLE: {}}
         self._empty: dict[Term, bool] = {}
@@ -98,7 +99,9 @@ class Normaliser:
 
     def _within(self, shape: Shape, whole: Term) -> Shape:
         atoms = [(place, verdict) for place, verdict in whole if place]
-        for place, verdict in sorted(atoms, key=lambda atom: (not atom[1], atom[0].serial)):
+        if len(atoms) > 1:
+            atoms.sort(key=lambda atom: (not atom[1], atom[0].serial))
+        for place, verdict in atoms:
             try:
                 shape = self._restrict(shape, place, verdict)
             except ExplosionError as error:
@@ -164,7 +167,12 @@ class Normaliser:
         return shape
 
     def _keywords(self, place: Subschema) -> list[str]:
-        return sorted(active_keywords(place), key=_CONTEXTUAL.__contains__)
+        found = self._active.get(place)
+        if found is None:
+            found = self._active[place] = sorted(
+                active_keywords(place), key=_CONTEXTUAL.__contains__
+            )
+        return found
 
     def _apply(self, context: Shape, place: Subschema, keyword: str, verdict: bool) -> Shape:
         try:

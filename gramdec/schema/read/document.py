@@ -25,6 +25,7 @@ _NAME_MAPS = (
     *("$defs", "definitions", "dependencies", "dependentSchemas"),
     *("patternProperties", "properties"),
 )
+_IDENTIFYING = frozenset(["$schema", "$id", "id"])
 _BASE = "https://schema.invalid/"
 
 _serials = count()
@@ -48,7 +49,7 @@ class Subschema:
         self.scope: tuple[str, ...] = parent.scope if parent else ()
         self.serial = next(_serials)
         self._children: dict[str | int, Subschema] = {}
-        if isinstance(value, dict):
+        if isinstance(value, dict) and not _IDENTIFYING.isdisjoint(value):
             if isinstance(dialect := value.get("$schema"), str):
                 self.draft = self._draft_named(dialect)
             if identifier := self.identifier:
@@ -129,6 +130,7 @@ class Document:
         """`dropped` holds the pointers of keywords to leave out."""
         self.dropped = dropped
         self.warnings: dict[str, None] = {}
+        self.names_quotes = False  # Whether an `x-quote` has been read.
         self.root = Subschema(self, value, "", None)
         self._in_scopes: dict[tuple[str, tuple[str, ...]], Subschema] = {}
 
@@ -186,10 +188,16 @@ class Document:
         self, origin: Subschema, keyword: str, pointer: str, proper: Subschema | None
     ) -> Subschema | None:
         """A schema pasted into another still points to its definitions from its own root."""
-        found = _follow_each(origin.ancestors(), pointer)
+        holder = steps(pointer)[0]
+        around = (p for p in origin.ancestors() if isinstance(p.value, dict) and holder in p.value)
+        found = _follow_each(around, pointer)
         if proper:
             nearest = found[0] if found else proper
-            if nearest.base == proper.base and nearest.value != proper.value:
+            if (
+                nearest is not proper
+                and nearest.base == proper.base
+                and nearest.value != proper.value
+            ):
                 origin.warn(keyword, f"means #{proper.pointer}, not the nearer #{nearest.pointer}")
             return proper
         found = found or _follow_each(self._definers, pointer)

@@ -46,7 +46,9 @@ class Unnamed(NamedTuple):
 
 
 class Members:
-    """All but `values` is valid only after `measure`."""
+    """An object's keys and values. All but `values` is valid only after `measure`."""
+
+    _buckets = CostBuckets(())
 
     def __init__(
         self,
@@ -75,9 +77,12 @@ class Members:
         self.unnamed = self._all_unnamed = [one for one in found if one]
         self._is_counted = bool(spec.least or spec.most is not None or spec.witnesses)
         self._read_needs(kept)
-        self._read_examples()
+        self.examples_needed = spec.least + len(spec.witnesses)
+        self._example_bits: dict[bytes, int] = {}
+        self._examples: dict[ExcludingRule, CostBuckets] = {}
+        if self.examples_needed:
+            self._read_examples(self.examples_needed)
         self.start = Progress()
-        self._buckets = CostBuckets(())
 
     def _unnamed(
         self, kind: KeyClass, named: tuple[bytes, ...], value_of: Callable[[Term], Value]
@@ -101,16 +106,12 @@ class Members:
                 else:
                     self._unsatisfied |= 1 << index_of[name]
 
-    def _read_examples(self) -> None:
-        self._example_bits: dict[bytes, int] = {}
-        self._examples: dict[ExcludingRule, CostBuckets] = {}
-        self.examples_needed = self._spec.least + len(self._spec.witnesses)
-        if most := self.examples_needed:
-            bits: dict[bytes, int] = defaultdict(lambda: 1 << len(self.named) + len(bits))
-            for one in self._all_unnamed:
-                texts = shortest_texts(one.rule.start, most)
-                self._examples[one.rule] = CostBuckets((len(text), bits[text]) for text in texts)
-            self._example_bits = dict(bits)
+    def _read_examples(self, most: int) -> None:
+        bits: dict[bytes, int] = defaultdict(lambda: 1 << len(self.named) + len(bits))
+        for one in self._all_unnamed:
+            texts = shortest_texts(one.rule.start, most)
+            self._examples[one.rule] = CostBuckets((len(text), bits[text]) for text in texts)
+        self._example_bits = dict(bits)
 
     def values(self) -> list[Value]:
         return [one.value for group in (self.named, self._all_unnamed) for one in group]

@@ -24,6 +24,7 @@ from gramdec.schema.rules.scalars.strings import QUOTE, StringRule, string_rule
 from gramdec.schema.shapes import NumberSpec, Shape, StringSpec, Term
 from gramdec.syntax import tree
 
+_CONTAINERS = frozenset(["array", "object"])
 _PYTHON_CONSTANTS = {"null": "None", "true": "True", "false": "False"}
 
 
@@ -40,6 +41,8 @@ class Scalars:
 
     def rules(self, term: Term, is_canonical: bool = False) -> list[Rule[Any]]:
         shape = self._shape(term)
+        if shape.keys() <= _CONTAINERS:
+            return []
         rules: list[Rule[Any] | None] = []
         listed: list[bytes | None] = []
         for spec in (*shape.get("string", ()), *shape.get("number", ())):
