@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from gramdec import Grammar, GrammarError
 from gramdec.grammar import masker_of
-from gramdec.masks import tables
+from gramdec.masks import sweep, tables
 from gramdec.pda.texts.completion import shortest_completion
 from tests.support import reference
 from tests.support.tokens import allowed_tokens, legal_tokens, vocabulary_of
@@ -45,6 +45,8 @@ def test_the_engine_agrees_with_the_reference(rules):
 @given(rules=reference.rule_sets, seed=st.integers(0, 99))
 def test_a_mask_equals_checking_each_token(rules, seed, narrow_nodes, monkeypatch):
     monkeypatch.setattr(tables, "_NARROW_NODES", narrow_nodes)
+    monkeypatch.setattr(tables, "_MANY_RESTS", narrow_nodes)
+    monkeypatch.setattr(sweep, "_FEW_GROUPS", narrow_nodes)
     matcher, chance = compiled(rules).matcher(VOCABULARY), random.Random(seed)
     for _ in range(3):
         legal = legal_tokens(matcher)

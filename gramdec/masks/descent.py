@@ -6,7 +6,7 @@ Like a lexical state's table, what is found here holds on any stack.
 from typing import Any
 
 from gramdec.fuel import burn
-from gramdec.masks.tables import Block, Pieces, Tables
+from gramdec.masks.tables import Piece, Pieces, Tables
 from gramdec.masks.trie import Trie
 from gramdec.pda.rule import Rule, State
 
@@ -75,7 +75,7 @@ def _table(
 ) -> tuple[Pieces, list[Trie]] | None:
     table: tuple[Pieces, list[Trie]] | None = rule.cache.derived.get((trie, rule))
     if table is None and depth < _DEEPEST:
-        found: set[int | Block] = set()
+        found: set[Piece] = set()
         if (returns := descend(tables, trie, rule.start, found, depth + 1)) is not None:
             table = frozenset(found), list(dict.fromkeys(returns))
             rule.cache.keep((trie, rule), table, 450 + 40 * len(found))

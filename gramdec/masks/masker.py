@@ -6,11 +6,10 @@ from typing import cast
 
 import mlx.core as mx
 
-from gramdec.cache import SHARED
 from gramdec.fuel import burn
 from gramdec.masks.descent import descend
 from gramdec.masks.references import References
-from gramdec.masks.tables import Block, Pieces
+from gramdec.masks.tables import Piece, Pieces
 from gramdec.masks.tops import Tops
 from gramdec.masks.trie import Trie
 from gramdec.masks.vocabulary import Vocabulary, tables_of
@@ -21,7 +20,7 @@ from gramdec.pda.parse.parser import DEAD, Parser, Position
 from gramdec.pda.rule import State
 
 # Tokens; stand-ins' marks; and _BEYOND, if some tokens ran past the top of a stack that was cut.
-Found = set[int | Block | bytes | None]
+Found = set[Piece | str | None]
 _BEYOND = None
 # For more first bytes than this, the parser enters every rule and remembers the outcome.
 _FEW_BYTES = 24
@@ -44,7 +43,7 @@ class Masker:
         self.longest = max([1, self.tables.spelling.longest, *map(len, labels)])
         self._embeds_guards = automaton.parts.has_guards
         self._tops = Tops(self.parser) if automaton.has_many_stacks else None
-        self._marks: frozenset[bytes] = frozenset()
+        self._marks: frozenset[str] = frozenset()
         self.forget()
 
     def advance(self, position: Position, token: int) -> Position:
@@ -70,15 +69,7 @@ class Masker:
         mask = self.masks.get(position)
         if mask is None:
             self.parser.trim()
-            pieces = self._legal(position)
-            key = pieces, self._references is not None
-            mask = self.tables.masks.get(key)
-            if mask is None:
-                words = self.tables.pack(pieces)
-                if self._references:
-                    words &= ~self.tables.pack(self.tables.holding_open.tolist())
-                mask = self.tables.masks[key] = mx.array(words)
-                SHARED.charge(self.tables, mask.nbytes + 60 * len(pieces))
+            mask = self.tables.mask(self._legal(position), self._references is not None)
             self.masks[position] = mask
             self.parser.cache.charge(self, 50 if id(mask) in self._held else mask.nbytes)
             self._held.add(id(mask))
@@ -181,10 +172,10 @@ class Masker:
         """Less the few tokens that only a stand-in allowed."""
         pieces = cast(Pieces, frozenset(found - self._marks))
         legal = self.tables.flags(pieces)
-        doubtful = [token for mark in self._marks for token in self.tables.holding_twice(mark)]
+        doubtful = [token for mark in self._marks for token in self.tables.holding_twice(ord(mark))]
         refused = [t for t in doubtful if legal[t] and self.advance(position, t) is DEAD]
         legal[refused] = False
-        return self.tables.pieces(legal.nonzero()[0]) if refused else pieces
+        return self.tables.pieces_of(legal) if refused else pieces
 
     def _past(self, trie: Trie | None, guards: Guards) -> Trie | None:
         for guard in guards:
@@ -261,8 +252,8 @@ class Masker:
                 stand_in.inner,
                 self.parser.frames.frame(frozenset([(stand_in.then, frame)])),
             )
-            found.add(stand_in.mark)
-            self._marks |= {stand_in.mark}
+            found.add(mark := chr(ord(stand_in.mark)))
+            self._marks |= {mark}
         if state.rule.lexical:
             inside, rests = tables.known.get((trie, state)) or tables.table(trie, state)
             found |= inside

@@ -23,7 +23,7 @@ class References:
         for label, reference in labels.items():
             if reference.ids or reference.negated:
                 flags = self._sets[label] = self._members(reference)
-                self.pieces[label] = self._tables.pieces(flags.nonzero()[0])
+                self.pieces[label] = self._tables.pieces_of(flags)
             else:
                 token = self._named(reference.names[0])
                 self._names.setdefault(token, []).append(label)

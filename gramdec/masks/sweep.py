@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramdec.fuel import burn
+from gramdec.masks.lookalikes import KINDS, Lookalikes
 from gramdec.masks.trie import END_OF_TOKEN, Offsets, Spelling
 from gramdec.pda.handwritten import HandwrittenRule
 from gramdec.pda.rule import State
@@ -15,8 +16,12 @@ from gramdec.pda.rule import State
 _ROW = END_OF_TOKEN + 1
 # A cell holds the offset of a row, or _UNBUILT. The first two rows lead only to themselves.
 _UNBUILT, _REFUSED, _TAKEN = -1, 0, _ROW
+# For a group of tokens: that they fare differently, or may return before they end.
+_UNSETTLED = 1
+_FEW_GROUPS = 150
 # For so few tokens, finishing each in a loop is faster than more rounds of numpy.
 _FEW_TOKENS = 24
+_BYTES_A_ROW = 26 * _ROW  # With the room that doubling leaves.
 
 Cells = NDArray[np.intp]
 # The rests of tokens that run past a return, by the guard that they have yet to pass.
@@ -38,6 +43,8 @@ class _Matrix:
         self.cells: Cells = np.repeat(np.array([_REFUSED, _TAKEN, *[_UNBUILT] * 6], np.intp), _ROW)
         # For each cell, whether its state may return before its byte.
         self.returns = np.zeros(len(self.cells), np.bool_)
+        # The same cells for kinds of bytes.
+        self.by_kind = self.cells.copy()
 
     def number(self, state: State) -> int:
         number = self._numbers.get(state)
@@ -48,6 +55,7 @@ class _Matrix:
             self.states[number] = state
             if number == len(self.cells):
                 self.cells = np.append(self.cells, np.full(number, _UNBUILT, np.intp))
+                self.by_kind = np.append(self.by_kind, np.full(number, _UNBUILT, np.intp))
                 self.returns = np.append(self.returns, np.zeros(number, np.bool_))
         return number
 
@@ -61,6 +69,23 @@ class _Matrix:
         row[np.frombuffer(bytes(edges), np.uint8)] = list(map(numbers.__getitem__, edges.values()))
         if final:
             self.returns[number : number + END_OF_TOKEN] = _may_follow(guard)
+
+    def build_by_kind(self, number: int) -> None:
+        if self.cells[number] == _UNBUILT:
+            self.build(number)
+        row = slice(number, number + _ROW)
+        by_byte = np.where(self.returns[row], _UNSETTLED, self.cells[row])
+        self.by_kind[row], targets = by_byte, by_byte.tolist()
+        for name, members in KINDS:
+            if len(set(targets[members])) > 1:
+                self.by_kind[number + name] = _UNSETTLED
+
+
+def _matrix(state: State, is_guard: bool) -> _Matrix:
+    derived = state.rule.cache.derived
+    matrix: _Matrix = derived.get((state.rule, is_guard)) or _Matrix(is_guard)
+    derived[state.rule, is_guard] = matrix
+    return matrix
 
 
 def _may_follow(guard: State | None) -> NDArray[np.bool_]:
@@ -76,13 +101,44 @@ def run(spelling: Spelling, offsets: Offsets, state: State) -> tuple[Offsets, Re
     return _sweep(spelling, offsets, state, is_guard=False)
 
 
-def unobjected(spelling: Spelling, offsets: Offsets, guard: State) -> Offsets:
-    """The offsets, in their order, whose rests do not take a guard to a final state."""
+def settle(
+    lookalikes: Lookalikes, rests: Offsets | None, state: State, is_guard: bool = False
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """For each rest, or else each token: whether it is taken, and whether that is unsettled."""
+    symbols = lookalikes.symbols
+    offsets, members = (
+        (lookalikes.starts, lookalikes.groups) if rests is None else lookalikes.of_rests(rests)
+    )
+    with _sweeping:
+        matrix = _matrix(state, is_guard)
+        rows_before = len(matrix.states)
+        current = np.full(len(offsets), matrix.number(state), np.intp)
+        outcomes, groups = np.append(_REFUSED, current), np.arange(1, len(offsets) + 1)
+        while len(groups) > _FEW_GROUPS:
+            burn(20 + len(groups) // 100)
+            cells = current + symbols.take(offsets)
+            following = matrix.by_kind.take(cells)
+            if following.min() == _UNBUILT:
+                for row in _distinct(current[following == _UNBUILT]):
+                    matrix.build_by_kind(row)
+                following = matrix.by_kind.take(cells)
+            outcomes[groups] = following
+            alive = (following > _TAKEN).nonzero()[0]
+            offsets, current = offsets.take(alive) + 1, following.take(alive)
+            groups = groups.take(alive)
+        state.rule.cache.charge(state.rule, _BYTES_A_ROW * (len(matrix.states) - rows_before))
+    is_taken = outcomes == _TAKEN
+    is_unsettled = ~is_taken & (outcomes != _REFUSED)
+    return is_taken.take(members), is_unsettled.take(members)
+
+
+def objected(spelling: Spelling, offsets: Offsets, guard: State) -> NDArray[np.bool_]:
+    """For each rest, whether it takes a guard to a final state."""
     if len(offsets) <= _FEW_TOKENS:
-        return offsets[[not _objects(spelling, offset, guard) for offset in offsets.tolist()]]
-    objected = np.zeros(len(spelling.symbols), np.bool_)
-    objected[_sweep(spelling, offsets, guard, is_guard=True)[0]] = True
-    return offsets[~objected.take(offsets)]
+        return np.array([_objects(spelling, at, guard) for at in offsets.tolist()], np.bool_)
+    flags = np.zeros(len(spelling.symbols), np.bool_)
+    flags[_sweep(spelling, offsets, guard, is_guard=True)[0]] = True
+    return flags.take(offsets)
 
 
 def _objects(spelling: Spelling, offset: int, guard: State | None) -> bool:
@@ -99,8 +155,7 @@ def _sweep(
 ) -> tuple[Offsets, Returns]:
     rule, symbols = state.rule, spelling.symbols
     with _sweeping:
-        matrix: _Matrix = rule.cache.derived.get((rule, is_guard)) or _Matrix(is_guard)
-        rule.cache.derived[rule, is_guard] = matrix
+        matrix = _matrix(state, is_guard)
         rows_before = len(matrix.states)
         taken, rests, rows, depth = [offsets[:0]], [], [], 0
         current = np.full(len(offsets), matrix.number(state), np.intp)
@@ -121,7 +176,7 @@ def _sweep(
                 taken.append(offsets.take((current == _TAKEN).nonzero()[0]))
                 alive = is_alive.nonzero()[0]
                 offsets, current = offsets.take(alive), current.take(alive)
-        rule.cache.charge(rule, 18 * _ROW * (len(matrix.states) - rows_before))
+        rule.cache.charge(rule, _BYTES_A_ROW * (len(matrix.states) - rows_before))
     states = [matrix.states[row] for row in current.tolist()]
     ends = zip(offsets.tolist(), states, strict=True)
     if is_guard:

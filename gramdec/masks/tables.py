@@ -8,6 +8,7 @@ from __future__ import annotations
 import hashlib
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import mlx.core as mx
@@ -16,8 +17,9 @@ from numpy.typing import NDArray
 
 from gramdec.cache import SHARED
 from gramdec.fuel import burn
-from gramdec.masks.sweep import Returns, probe, run, unobjected
-from gramdec.masks.trie import Offsets, Source, Spelling, Trie
+from gramdec.masks.lookalikes import Lookalikes
+from gramdec.masks.sweep import Returns, objected, probe, run, settle
+from gramdec.masks.trie import NO_OFFSETS, Offsets, Source, Spelling, Trie
 from gramdec.pda.compose.labels import OPEN
 from gramdec.pda.handwritten import HandwrittenRule
 from gramdec.pda.rule import Likeness, State
@@ -29,21 +31,16 @@ Tokens = NDArray[np.integer[Any]]
 _FEW_TOKENS = 24
 # A walk that has visited this many trie nodes is wide after all, and starts again as a sweep.
 _NARROW_NODES = 200
-_FEW_BYTES, _SOME_BYTES = 24, 50
-_NO_OFFSETS: Offsets = np.zeros(0, np.intp)
+_FEW_BYTES = 24
+# More rests than this are first settled by groups.
+_MANY_RESTS = 8_000
 
 
-class Block:
-    """Many tokens as packed bits. Compared by identity, so a set of blocks is cheap to hash."""
-
-    __slots__ = ("words",)
-
-    def __init__(self, flags: Flags) -> None:
-        self.words = np.packbits(flags, bitorder="little").view(np.uint32)
-
-
+# One token, a few, or many as packed bits. Their hashes are quick or kept, and none of them is
+# work for the garbage collector.
+Piece = int | tuple[int, ...] | bytes
 # A set of tokens, as their union.
-Pieces = frozenset[int | Block]
+Pieces = frozenset[Piece]
 
 
 class Table(NamedTuple):
@@ -59,21 +56,19 @@ class Tables:
         self.root = Trie(self.spelling.starts)
         self.words = -(-len(tokens) // 32)
         self._lengths = np.pad(self.spelling.lengths, (0, 32 * self.words - len(tokens)))
-        firsts = self.spelling.symbols[self.spelling.starts]
-        ends = np.bincount(firsts, minlength=256).cumsum()
-        self._by_first_byte = np.split(self.spelling.starts[firsts.argsort(kind="stable")], ends)
         # As text, these could pass for the start of a token's label.
         self.holding_open = np.unique(self.spelling.owners[self.spelling.symbols == OPEN])
-        self._holders: dict[bytes, list[int]] = {}
+        self._holders: dict[int, list[int]] = {}
         self.forget()
 
     def forget(self) -> None:
         self.root.children = None
         self.known: dict[tuple[Trie, State], Table] = {}
-        self.masks: dict[tuple[Pieces, bool], mx.array] = {}
+        self._masks: dict[tuple[Pieces, bool], mx.array] = {}
         self._outside: dict[Pieces, Trie | None] = {}
         self._patched: dict[Hashable, Table] = {}
         self._unguarded: dict[tuple[Trie, State], Trie | None] = {}
+        self._blocks: dict[bytes, Pieces] = {}
         self._tries: dict[bytes, Trie] = {}
 
     def children(self, trie: Trie) -> dict[int, Trie]:
@@ -96,9 +91,8 @@ class Tables:
             elif likeness := state.rule.likeness(state.key, self.spelling.longest):
                 table = self._borrow(trie, state, likeness)
             else:
-                table = self._walk(trie, state) or self._table(
-                    *self._sweep(self._beginning(trie, state), state)
-                )
+                table = self._entering(trie, state) or self._walk(trie, state)
+                table = table or self._wide(trie, state)
             if cache is SHARED:
                 self.known[trie, state] = table
                 SHARED.charge(self, 400)
@@ -112,7 +106,7 @@ class Tables:
             return known[trie, guard]
         found: Trie | None = trie
         watched = frozenset((guard.moves or guard.expand()).edges.keys() & self.children(trie))
-        passed = unobjected(self.spelling, trie.offsets, guard) if watched else trie.offsets
+        passed = self._unobjected(trie.offsets, guard) if watched else trie.offsets
         if len(passed) < len(trie.offsets):
             found = self._trie(passed, (trie, watched))
         if guard.rule.cache is SHARED:
@@ -127,6 +121,22 @@ class Tables:
             known[pieces] = self._trie(starts[~self.flags(pieces)[self.spelling.owners[starts]]])
             SHARED.charge(self, 200 + 60 * len(pieces))
         return known[pieces]
+
+    def mask(self, pieces: Pieces, has_labels: bool) -> mx.array:
+        """The tokens, packed. With labels in the grammar, none that could pass for one."""
+        mask = self._masks.get((pieces, has_labels))
+        if mask is None:
+            # Without the single tokens that a block holds anyway, far more masks are the same.
+            for block in [piece for piece in pieces if isinstance(piece, bytes)]:
+                pieces -= {t for t in pieces if isinstance(t, int) and block[t >> 3] >> (t & 7) & 1}
+            mask = self._masks.get((pieces, has_labels))
+        if mask is None:
+            words = self.pack(pieces)
+            if has_labels:
+                words &= ~self.pack(self.holding_open.tolist())
+            mask = self._masks[pieces, has_labels] = mx.array(words)
+            SHARED.charge(self, 300 + mask.nbytes + 60 * len(pieces))
+        return mask
 
     def spell(self, text: bytes, width: int) -> list[int] | None:
         """The text in as few tokens below `width` as it can be spelled in, if it can be."""
@@ -153,11 +163,23 @@ class Tables:
             tokens.append(token)
         return tokens
 
-    def holding_twice(self, byte: bytes) -> list[int]:
+    def holding_twice(self, byte: int) -> list[int]:
         if byte not in self._holders:
-            owners = self.spelling.owners[self.spelling.symbols == ord(byte)]
+            owners = self.spelling.owners[self.spelling.symbols == byte]
             self._holders[byte] = (np.bincount(owners) > 1).nonzero()[0].tolist()
         return self._holders[byte]
+
+    def _entering(self, trie: Trie, state: State) -> Table | None:
+        """If its one edge leads into another rule, as an opening quote does: that rule's table."""
+        edges = (state.moves or state.expand()).edges
+        if len(edges) != 1:
+            return None
+        ((byte, target),) = edges.items()
+        child = self.children(trie).get(byte)
+        if child is None or target.rule is state.rule or target.is_final:
+            return None
+        inside, rests = self.table(child, target)
+        return Table(inside.union(child.tokens), rests)
 
     def _walk(self, trie: Trie, state: State) -> Table | None:
         """The narrow path: follow the few bytes that are allowed. None if they are not few."""
@@ -189,22 +211,42 @@ class Tables:
             rests[guard].append(node.offsets)
         return self._table(inside, self._guarded(rests))
 
-    def _beginning(self, trie: Trie, state: State) -> Offsets:
-        """Of the whole vocabulary, only the tokens whose first byte the state reads."""
-        edges = (state.moves or state.expand()).edges
-        if trie is not self.root or len(edges) > _SOME_BYTES:
-            return trie.offsets
-        return np.concatenate([_NO_OFFSETS, *(self._by_first_byte[byte] for byte in edges)])
+    def _wide(self, trie: Trie, state: State) -> Table:
+        """The wide path. Of the whole vocabulary, only what its groups leave open is swept."""
+        if trie is not self.root:
+            return self._table(*self._sweep(trie.offsets, state))
+        inside, is_unsettled = settle(self._lookalikes, None, state)
+        taken, returns = run(
+            self.spelling, self.spelling.starts_of(is_unsettled.nonzero()[0]), state
+        )
+        inside[self.spelling.owners.take(taken)] = True
+        return Table(self.pieces_of(inside), self._trie(self._guarded(returns)))
+
+    @cached_property
+    def _lookalikes(self) -> Lookalikes:
+        return Lookalikes(self.spelling)
 
     def _sweep(self, offsets: Offsets, state: State) -> tuple[NDArray[np.int32], Offsets]:
+        settled = NO_OFFSETS
+        if len(offsets) > _MANY_RESTS:
+            is_taken, is_unsettled = settle(self._lookalikes, offsets, state)
+            settled, offsets = offsets[is_taken], offsets[is_unsettled]
         taken, returns = run(self.spelling, offsets, state)
-        return self.spelling.owners.take(taken), self._guarded(returns)
+        return self.spelling.owners.take(np.append(settled, taken)), self._guarded(returns)
+
+    def _unobjected(self, offsets: Offsets, guard: State) -> Offsets:
+        """The offsets, in their order, whose rests do not take a guard to a final state."""
+        if len(offsets) <= _MANY_RESTS:
+            return offsets[~objected(self.spelling, offsets, guard)]
+        is_objected, is_unsettled = settle(self._lookalikes, offsets, guard, is_guard=True)
+        is_objected[is_unsettled] = objected(self.spelling, offsets[is_unsettled], guard)
+        return offsets[~is_objected]
 
     def _guarded(self, returns: Returns) -> Offsets:
         passed = []
         for guard, parts in returns.items():
-            passed += [unobjected(self.spelling, np.concatenate(parts), guard)] if guard else parts
-        return np.concatenate(passed) if passed else _NO_OFFSETS
+            passed += [self._unobjected(np.concatenate(parts), guard)] if guard else parts
+        return np.concatenate(passed) if passed else NO_OFFSETS
 
     def _borrow(self, trie: Trie, state: State, likeness: Likeness) -> Table:
         """The almost-wide path: the twin's table, with the few tokens that may differ redone."""
@@ -226,7 +268,7 @@ class Tables:
             return table
         if returns_differ and (walked := self._walk(trie, state)):
             return walked
-        doubtful = self.spelling.owners.take(table.rests.offsets if table.rests else _NO_OFFSETS)
+        doubtful = self.spelling.owners.take(table.rests.offsets if table.rests else NO_OFFSETS)
         if depth is not None:
             allowed = self.flags(table.inside)
             allowed[doubtful] = True
@@ -244,8 +286,8 @@ class Tables:
         spelling = self.spelling
         is_doubtful = np.zeros(32 * self.words, np.bool_)
         is_doubtful[doubtful] = True
-        redone: Tokens = _NO_OFFSETS
-        rests = _NO_OFFSETS
+        redone: Tokens = NO_OFFSETS
+        rests = NO_OFFSETS
         if state:
             again = spelling.rests_of(is_doubtful.nonzero()[0], trie.offsets)
             redone, rests = self._sweep(again, state)
@@ -256,7 +298,7 @@ class Tables:
         inside = before & ~is_doubtful
         inside[redone] = True
         same = np.array_equal(inside, before)
-        return Table(table.inside if same else self.pieces(inside.nonzero()[0]), self._trie(rests))
+        return Table(table.inside if same else self.pieces_of(inside), self._trie(rests))
 
     def _begins(self, trie: Trie, text: bytes) -> Trie | None:
         for byte in text:
@@ -266,17 +308,18 @@ class Tables:
             trie = child
         return trie
 
-    def flags(self, pieces: Iterable[int | Block]) -> Flags:
+    def flags(self, pieces: Iterable[Piece]) -> Flags:
         return np.unpackbits(self.pack(pieces).view(np.uint8), bitorder="little").view(np.bool_)
 
-    def pack(self, pieces: Iterable[int | Block]) -> NDArray[np.uint32]:
+    def pack(self, pieces: Iterable[Piece]) -> NDArray[np.uint32]:
         bits = bytearray(4 * self.words)
         words = np.frombuffer(bits, np.uint32)
         for piece in pieces:
-            if isinstance(piece, Block):
-                words |= piece.words
+            if isinstance(piece, bytes):
+                words |= np.frombuffer(piece, np.uint32)
             else:
-                bits[piece >> 3] |= 1 << (piece & 7)
+                for token in (piece,) if isinstance(piece, int) else piece:
+                    bits[token >> 3] |= 1 << (token & 7)
         return words
 
     def _table(self, inside: Sequence[int] | NDArray[Any], rests: Offsets) -> Table:
@@ -284,11 +327,18 @@ class Tables:
 
     def pieces(self, tokens: Sequence[int] | NDArray[Any]) -> Pieces:
         if len(tokens) <= _FEW_TOKENS:
-            return frozenset(map(int, tokens))
+            return frozenset([tuple(sorted(map(int, tokens)))] if len(tokens) else ())
         flags = np.zeros(32 * self.words, np.bool_)
         flags[tokens] = True
-        SHARED.charge(self, 4 * self.words)
-        return frozenset([Block(flags)])
+        return self.pieces_of(flags)
+
+    def pieces_of(self, flags: Flags) -> Pieces:
+        """Equal sets of many tokens are one object, so that their masks are one too."""
+        bits = np.packbits(flags, bitorder="little").tobytes().ljust(4 * self.words, b"\0")
+        if bits not in (known := self._blocks):
+            known[bits] = frozenset([bits])
+            SHARED.charge(self, len(bits) + 300)
+        return known[bits]
 
     def _trie(self, offsets: Offsets, source: Source | None = None) -> Trie | None:
         """Equal rests give the same trie, and with it the tables already made for it."""

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 Offsets = NDArray[np.intp]
 
 END_OF_TOKEN = 256
+NO_OFFSETS: Offsets = np.zeros(0, np.intp)
 # For so few, a loop is faster than numpy.
 _FEW_RESTS = 16
 
@@ -28,6 +29,10 @@ class Spelling:
         self.owners = np.repeat(np.arange(len(tokens), dtype=np.int32), self.lengths + 1)
         self.starts: Offsets = (ends - self.lengths)[self.lengths > 0]
         self.longest = int(self.lengths.max(initial=0))
+
+    def starts_of(self, tokens: NDArray[Any]) -> Offsets:
+        starts: Offsets = self._ends.take(tokens) - self.lengths.take(tokens)
+        return starts
 
     def rests_of(self, tokens: NDArray[Any], offsets: Offsets) -> Offsets:
         """Those of some ordered offsets that lie in these tokens, which are distinct."""
@@ -49,7 +54,7 @@ class Trie:
 
     def __init__(self, offsets: Offsets, tokens: Sequence[int] = ()) -> None:
         self.offsets = offsets
-        self.tokens = tokens
+        self.tokens = tuple(tokens)
         self.children: dict[int, Trie] | None = None
         self.source: Source | None = None
 
@@ -73,7 +78,7 @@ class Trie:
         rests = rests[order]
         counts = np.bincount(symbols)
         present = counts.nonzero()[0]
-        children = {byte: Trie(rests[:0], ended) for byte, ended in tokens.items()}
+        children = {byte: Trie(NO_OFFSETS, ended) for byte, ended in tokens.items()}
         start = 0
         for byte, size in zip(present.tolist(), counts[present].tolist(), strict=True):
             children[byte] = Trie(rests[start : start + size], tokens.get(byte, ()))
@@ -90,7 +95,7 @@ class Trie:
             else:
                 rests.append(offset + 1)
         self.children = children = {
-            byte: Trie(np.array(rests, np.intp), tokens)
+            byte: Trie(np.array(rests, np.intp) if rests else NO_OFFSETS, tokens)
             for byte, (rests, tokens) in branches.items()
         }
         return children

@@ -22,6 +22,7 @@ class ExcludingRule(Rule[Key]):
 
     lexical = top_down = True
     nullable = False
+    key_size = 110
 
     def __init__(self, base: State, excluded: Iterable[bytes], cache: Cache) -> None:
         super().__init__((base, b""), cache, base.rule.name)

@@ -114,6 +114,8 @@ class Rule(Generic[Key]):
     ignored = False
     # Its bytes need not be UTF-8, so it could mistake a token's label for text.
     reads_any_byte = False
+    # In bytes, if its keys are all of about one size. Otherwise each is measured.
+    key_size = 0
 
     def __init__(self, start: Key, cache: Cache, name: str | None = None) -> None:
         """`cache` is SHARED for a rule that outlives its grammar, else that grammar's own."""
@@ -127,7 +129,7 @@ class Rule(Generic[Key]):
         state = self._states.get(key)
         if state is None:
             state = self._states[key] = State(self, key)
-            self.cache.charge(self, 130 + _size_of(key))
+            self.cache.charge(self, 130 + (self.key_size or _size_of(key)))
         return state
 
     def expand(self, key: Key) -> Moves:

@@ -78,6 +78,7 @@ class _NameEdges(Mapping[int, State]):
 
 class ObjectRule(Container):
     is_object = True
+    key_size = 80
 
     def __init__(
         self,

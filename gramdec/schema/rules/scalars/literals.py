@@ -13,6 +13,7 @@ Key = tuple[int, int, int]
 class LiteralsRule(Rule[Key]):
     nullable = False
     top_down = True
+    key_size = 100
 
     def __init__(self, texts: Iterable[bytes], cache: Cache, name: str) -> None:
         self.texts = sorted(set(texts))
