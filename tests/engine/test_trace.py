@@ -48,7 +48,7 @@ def test_run_records_what_it_prints_and_prints_the_same(cli, model_folder, const
     text = "".join(step.text for step in trace.steps)
     assert done.stdout in (text, text + "\n")
     assert trace.setup.grammar.compile(read_files=False).accepts(text)
-    assert (trace.setup.prompt, trace.setup.options.seed) == ("Hi", -3)
+    assert (trace.setup.prompt, trace.setup.options["seed"]) == ("Hi", -3)
     assert trace.setup.model == model_folder.name
     written = header_line(trace.setup) + "".join(map(step_line, trace.steps))
     assert written == Path("t.jsonl").read_text()

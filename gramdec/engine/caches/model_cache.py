@@ -66,6 +66,9 @@ class ModelCache:
 
     def _run(self, tokens: mx.array, lengths: list[int], may_be_wrong: bool) -> mx.array:
         self._fed = lengths
+        if max(lengths) > 1 and len(lengths) > 1:
+            for leaf in self.leaves():
+                _unrotate(leaf)
         if self.undoes_whole_passes:
             copied = [leaf for leaf in self.leaves() if self._needs_snapshot(leaf)]
             self._snapshots = [(leaf, copy.deepcopy(leaf)) for leaf in copied if may_be_wrong]
@@ -147,6 +150,14 @@ def _leaves(layers: Iterable[Any]) -> Iterator[Any]:
 def _drops_tokens(leaf: Any) -> bool:
     """By exact type: a subclass may hold more state, and some claim to trim but lose tokens."""
     return type(leaf) in _ATTENTION or (type(leaf) in _WINDOWS and not getattr(leaf, "keep", 0))
+
+
+def _unrotate(leaf: Any) -> None:
+    """Before a wide pass: mlx-lm's mask for a window that has wrapped hides a short row's start."""
+    if type(leaf) is kinds.BatchRotatingKVCache and leaf.rotated:
+        keys, values, *rest, index, _ = leaf.state
+        keys, values = (mx.roll(array, -index, axis=2) for array in (keys, values))
+        leaf.state = keys, values, *rest, keys.shape[2], False
 
 
 def _drop(leaf: Any, counts: list[int], width: int) -> None:

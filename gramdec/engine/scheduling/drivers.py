@@ -17,6 +17,9 @@ from gramdec.errors import GramdecError
 # A job, and what it reports: `Progress`, its sequence's steps, and last of all `Ended`.
 Report = tuple[Job, Any]
 
+# MLX keeps a thread for each CPU stream for good, so a closed engine leaves its stream to the next.
+_spare_streams: list[mx.Stream] = []
+
 
 class Driver:
     """Runs passes on the caller's thread, while it waits. Nothing then depends on timing."""
@@ -132,13 +135,20 @@ class ThreadedDriver(Driver):
             job.is_cancelled = True
 
     def _work(self) -> None:
+        try:
+            stream = _spare_streams.pop()
+        except IndexError:
+            stream = mx.new_thread_unsafe_stream(mx.Device(mx.cpu))
+        mx.set_default_stream(stream)
         while self._take_arrivals():
             try:
                 self.scheduler.step()
             except BaseException as error:  # No caller may be left waiting.
                 self.scheduler.abort(error)
         super().close()
+        mx.synchronize(stream)
         mx.clear_streams()
+        _spare_streams.append(stream)
 
     def _take_arrivals(self) -> bool:
         """False once closed."""

@@ -1,0 +1,141 @@
+"""The engine among threads, tasks and failures."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import pytest
+
+import gramdec
+from gramdec import Engine, GramdecError, Grammar
+from gramdec.engine.engine import context_tokens, driver_of
+from tests.support.architectures import Watched, tiny_model
+
+DIGITS = Grammar.from_regex("[0-9]{12}")
+ENDLESS = {"constraint": Grammar.from_regex("[0-9]{3000}"), "max_tokens": 4000}
+PROMPTS = [[30 + row] * (row + 1) for row in range(4)]
+
+
+@pytest.fixture
+def model():
+    return Watched(tiny_model())
+
+
+@pytest.fixture
+def engine(model, tokenizer):
+    with Engine(model, tokenizer) as engine:
+        yield engine
+
+
+@pytest.fixture
+def due(tokenizer):
+    return [gramdec.generate(tiny_model(), tokenizer, prompt, DIGITS).text for prompt in PROMPTS]
+
+
+def is_left_alone(engine):
+    """A call made after a cancellation is scheduled after it, too."""
+    engine.generate([40], DIGITS)
+    return all(job.has_ended for job in driver_of(engine).scheduler.running)
+
+
+def test_calls_from_threads_share_passes(engine, model, due):
+    long = engine.stream([50], **ENDLESS)
+    next(long)
+    with ThreadPoolExecutor(4) as pool:
+        texts = list(pool.map(lambda prompt: engine.generate(prompt, DIGITS).text, PROMPTS))
+    assert texts == due and max(rows for rows, _ in model.passes) > 1
+
+
+async def test_calls_from_tasks(engine, due):
+    results = await asyncio.gather(*(engine.agenerate(prompt, DIGITS) for prompt in PROMPTS))
+    assert [result.text for result in results] == due
+    assert "".join([step.text async for step in engine.astream(PROMPTS[0], DIGITS)]) == due[0]
+
+
+def test_leaving_a_stream_ends_its_work(engine):
+    for _ in engine.stream([50], **ENDLESS):
+        break
+    assert is_left_alone(engine)
+
+
+async def test_cancelling_a_task_ends_its_work(engine, model):
+    task = asyncio.create_task(engine.agenerate([50], **ENDLESS))
+    while not model.passes:
+        await asyncio.sleep(0.001)
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    assert is_left_alone(engine)
+
+
+def test_a_pass_that_one_prompt_breaks_harms_no_other(engine, model, due):
+    def refuse(tokens):
+        if 99 in tokens.flatten().tolist():
+            raise ValueError("a bad prompt")
+
+    async def together():
+        calls = (engine.agenerate(prompt, DIGITS) for prompt in [[99, 99], *PROMPTS])
+        return await asyncio.gather(*calls, return_exceptions=True)
+
+    model.before = refuse
+    bad, *good = asyncio.run(together())
+    assert str(bad) == "a bad prompt" and [result.text for result in good] == due
+
+
+@pytest.mark.parametrize("failures", [1, 2])
+def test_out_of_memory_drops_the_store_and_tries_once_more(engine, model, due, failures):
+    engine.generate([60] * 30, DIGITS)
+    store, sizes = driver_of(engine).scheduler.store, []
+
+    def run_out(tokens):
+        sizes.append(store.size)
+        if len(sizes) <= failures:
+            raise RuntimeError("[metal::malloc] Attempting to allocate 99 bytes")
+
+    model.before = run_out
+    if failures == 2:
+        with pytest.raises(GramdecError, match="out of memory at 1 tokens"):
+            engine.generate(PROMPTS[0], DIGITS)
+    assert engine.generate(PROMPTS[0], DIGITS).text == due[0]
+    assert sizes[0] > sizes[1] == 0
+
+
+def test_closing_ends_calls_under_way_and_refuses_new_ones(engine):
+    steps = engine.stream([50], **ENDLESS)
+    next(steps)
+    engine.close()
+    with pytest.raises(GramdecError, match="closed"):
+        list(steps)
+    with pytest.raises(GramdecError, match="closed"):
+        engine.generate([50], DIGITS)
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="counts threads as Linux does")
+def test_engines_leave_no_threads_behind(model, tokenizer):
+    counts = []
+    for _ in range(12):
+        with Engine(model, tokenizer) as engine:
+            engine.generate([50], Grammar.from_regex("1"))
+        counts.append((threading.active_count(), len(os.listdir("/proc/self/task"))))
+    assert counts[-1][0] <= counts[1][0] and counts[-1][1] < counts[1][1] + 5
+
+
+def test_an_engine_at_work_does_not_keep_the_program_from_ending(model_folder):
+    program = f"""
+import gramdec
+engine = gramdec.Engine.load({str(model_folder)!r})
+steps = engine.stream("Hi", gramdec.Grammar.from_regex("[a-z]{{99999}}"), max_tokens=10**6)
+print(bool(next(steps).text))
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=200)
+    assert (done.returncode, done.stdout) == (0, b"True\n"), done.stderr
+
+
+def test_the_context_of_a_multimodal_model_is_that_of_its_text():
+    arguments = SimpleNamespace(text_config={"max_position_embeddings": 777})
+    assert context_tokens(SimpleNamespace(args=arguments)) == 777
+    assert context_tokens(tiny_model()) == 4096
