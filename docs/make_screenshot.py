@@ -1,10 +1,11 @@
-"""Makes docs/tui.svg from a real run of a small model: python docs/make_screenshot.py"""
+"""Makes the pictures of tui.md from a real run of a small model: python docs/make_screenshot.py"""
 
 import asyncio
 import re
 from pathlib import Path
 
 from gramdec.cli.flags import ModelFlags
+from gramdec.doctor import Example
 from gramdec.engine.trace.records import GrammarText
 from gramdec.tui.app import GramdecApp
 from gramdec.tui.state.models import Models
@@ -27,10 +28,12 @@ letter = "a" … "z" | "A" … "Z" .
 digit  = "0" … "9" .
 nl     = "\n  " .
 """
+CAT = '{\n"name": "%s",\n"age": %s,\n"likes": ["fish"],\n"coat": {"color": "tabby"}\n}'
+EXAMPLES = Example(CAT % ("Tom", 12)), Example(CAT % ("Zoë", 3)), Example(CAT % ("Rex", -1), False)
 FONTS = "Menlo, 'DejaVu Sans Mono', Consolas, monospace"
 
 
-async def screenshot() -> str:
+async def screenshots() -> dict[str, str]:
     workbench = Workbench(GrammarText(GRAMMAR, "cat.ebnf"), None)
     settings = Settings(PROMPT, None, {"max_tokens": 80}, MODEL)
     session = Session(workbench, settings, Models(ModelFlags(MODEL)))
@@ -44,8 +47,19 @@ async def screenshot() -> str:
             raise SystemExit(f"the model did not run: {run.failure}")
         refusals = [step.rejection and step.rejection.refused for step in run.steps]
         run.select(refusals.index("white"))
-        await pilot.pause()
-        return app.export_screenshot()
+        await pilot.pause(1)
+        exploring = app.export_screenshot()
+
+        await pilot.resize_terminal(140, 36)
+        await pilot.press("f2", "g")
+        for example in Example(run.text), *EXAMPLES:
+            workbench.example_file.put(example)
+        workbench.file.replace_text(GRAMMAR.replace(r'"\n  "', r'"\n" { " " }'))
+        workbench.changed()
+        while not (workbench.is_diagnosed and workbench.samples and workbench.reading):
+            await asyncio.sleep(0.1)
+        await pilot.pause(1)
+        return {"tui.svg": exploring, "tui-writing.svg": app.export_screenshot()}
 
 
 def self_contained(svg: str) -> str:
@@ -57,5 +71,5 @@ def self_contained(svg: str) -> str:
 
 
 if __name__ == "__main__":
-    picture = self_contained(asyncio.run(screenshot()))
-    Path(__file__).with_name("tui.svg").write_text(picture, encoding="utf-8")
+    for name, picture in asyncio.run(screenshots()).items():
+        Path(__file__).with_name(name).write_text(self_contained(picture), encoding="utf-8")

@@ -23,7 +23,13 @@ async def test_a_pick_is_a_branch_that_can_be_undone_listed_and_compared(tui):
         await user.press("u")
         await user.sees("[1, 2]", "run 1 of 2")
         await user.press("]", "c")
-        await user.sees("[1, 2]∎", "[◆7, 2]∎", "they part at step 2", "Candidates at step 2")
+        await user.sees(
+            "[1, 2]∎",
+            "[◆7, 2]∎",
+            "greedy · scripted",
+            "they part at step 2",
+            "Candidates at step 2",
+        )
         await user.press("right", "1")
         await user.sees("run 1 of 2", "step 3/7")
         await user.press("b", "down")
@@ -40,6 +46,17 @@ async def test_a_rerun_does_not_read_the_prompt_again(tui):
         await user.run("r")
         assert user.text == "[1]"
         assert sum(user.model.fed) < 10
+
+
+async def test_going_on_after_a_pause_reads_nothing_again(tui):
+    script = "[" + "1," * 200 + "1]"
+    async with tui(models.Scripted(script, 40), prompt=" ".join("a" * 40), draft=False) as user:
+        await user.press("right")
+        await user.until(lambda: user.steps and not user.session._extending)
+        user.model.fed.clear()
+        await user.run()
+        assert user.text == script
+        assert max(user.model.fed) <= 2
 
 
 async def test_a_pick_that_the_budget_cannot_afford(tui):

@@ -54,6 +54,25 @@ async def test_errors_show_at_their_place_and_leave_with_their_cause(tui, gramma
         assert len(user.loads) == 1
 
 
+async def test_undoing_the_lines_that_made_a_box_scroll(tui):
+    async with tui("7") as user:
+        await user.press("e", "enter", "ctrl+z")
+        await user.sees("a b c", within="#prompt")
+        await user.fill("#grammar", 'root = "7" .')
+        await user.fill("#grammar", "\n" * 40)
+        await user.press("ctrl+z")
+        await user.sees('root = "7" .', within="#grammar")
+
+
+async def test_a_line_that_is_drawn_before_its_colours_are_redone(tui, grammar):
+    async with tui("7", "g.ebnf") as user:
+        await user.press("g")
+        await user.sees("no errors")
+        box = user.app.focused
+        box.delete((0, 2), (0, 12))
+        assert box.render_line(0).text.split() == ["1", "ro"]
+
+
 async def test_trying_a_text_loads_no_model(tui):
     async with tui("7") as user:
         await user.press("t", *"[1")
@@ -62,6 +81,8 @@ async def test_trying_a_text_loads_no_model(tui):
         await user.sees("✗ 1:3: unexpected 'x'", 'expected: ",", ".", "]"')
         await user.press("backspace", "]")
         await user.sees("matches", within="TreePane")
+        await user.fill("#text", '"cat"')
+        await user.sees('×3 "cat"', within="TreePane")
         assert user.loads == []
 
 
@@ -161,6 +182,22 @@ async def test_a_change_made_outside_is_followed_and_never_lost(tui, grammar, tm
         await user.is_told("The outside version is in g.ebnf.bak.")
         assert (tmp_path / "g.ebnf.bak").read_text() == 'root = "0" .'
         assert grammar.read_text() == 'root = "8" .  \n'
+
+
+@pytest.mark.parametrize(
+    ("stored", "saved"),
+    [
+        ('root = "\u2028\f" .\n'.encode(), None),
+        (b'root = "7" .\r\n// two\r\n', None),
+        ('root = "é" .\n'.encode("utf-16"), 'root = "é" .\n'.encode()),
+    ],
+)
+async def test_an_edit_changes_nothing_else_in_the_text(tui, grammar, stored, saved):
+    grammar.write_bytes(stored)
+    async with tui("7", "g.ebnf") as user:
+        await user.press("g", "space", "ctrl+s", "enter")
+        await user.is_told("Saved g.ebnf")
+    assert grammar.read_bytes() == b" " + (saved or stored)
 
 
 async def test_save_as_keeps_the_new_name_and_takes_the_examples_along(tui, tmp_path):

@@ -76,10 +76,10 @@ def describe_state(run: Run, step: Detail | None, failure: str = "") -> Text:
 
 def describe_setup(setup: Setup) -> Text:
     options = checked(setup.options)
-    parts = [setup.model.rstrip("/").rpartition("/")[2] or "no model"]
-    parts += ["unconstrained"] * (options["strategy"] == "observe")
+    parts = ["unconstrained"] * (options["strategy"] == "observe")
     parts += [f"temperature {options['temp']:g}" if options["temp"] else "greedy"]
     parts += [f"seed {options['seed']}"] * bool(options["temp"] and options["seed"] is not None)
+    parts += [setup.model.rstrip("/").rpartition("/")[2] or "no model"]
     return DOT.join(plain(part, QUIET) for part in parts)
 
 

@@ -1,7 +1,8 @@
 """A text's parse tree, or why it has none."""
 
+import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import groupby, islice
 
 from lark import Token, Tree
 from rich.text import Text
@@ -16,8 +17,9 @@ from ..widgets.page import Page
 Node = Tree[Token] | Token
 
 _MOST_ROWS = 2_000
-# The type of a token in a dialect without terminals.
-_UNNAMED_TEXT = "TEXT"
+_SHORTEST_FOLDED_RUN = 3
+# The types of the tokens that a grammar gives no name.
+_UNNAMED = re.compile(r"TEXT|__ANON_\d+")
 
 
 class TreePane(Page):
@@ -71,9 +73,9 @@ def _rows(tree: Tree[Token], text: str, width: int) -> Iterator[Text]:
     while todo:
         node, branch, below = todo.pop()
         chain = [node]
-        while len(children := _children(chain[-1])) == 1:
+        while len(children := _children(chain[-1], text)) == 1:
             chain += children
-        matched = _text_of(node, text, width)
+        matched = literal(_text_of(node, text, width))
         row = Text.assemble((branch, FAINT))
         row += _names(chain, width - row.cell_len - min(len(matched) + 1, width // 3))
         yield cell(row.append(matched, FAINT if children else GREEN), width)
@@ -83,10 +85,22 @@ def _rows(tree: Tree[Token], text: str, width: int) -> Iterator[Text]:
             todo.append((child, below + stem, below + trunk))
 
 
-def _children(node: Node) -> list[Node]:
-    """Without those that matched nothing, such as optional whitespace."""
+def _children(node: Node, text: str) -> list[Node]:
+    """Without those that matched nothing. A word's letters are folded into one."""
     children = [] if isinstance(node, Token) else node.children
-    return [c for c in children if (c if not isinstance(c, Tree) else _has_text(c))]
+    kept = (c for c in children if (_has_text(c) if isinstance(c, Tree) else c))
+    shown: list[Node] = []
+    for name, group in groupby(kept, _one_character_rule):
+        run = list(group)
+        if name and len(run) >= _SHORTEST_FOLDED_RUN:
+            matched = "".join(_text_of(child, text, 1) for child in run)
+            run = [Token(f"{name} ×{len(run):,}", matched)]
+        shown += run
+    return shown
+
+
+def _one_character_rule(node: Node) -> str | None:
+    return str(node.data) if isinstance(node, Tree) and len(_span(node)) == 1 else None
 
 
 def _has_text(tree: Tree[Token]) -> bool:
@@ -102,7 +116,7 @@ def _names(chain: list[Node], width: int) -> Text:
     names = [
         plain(node.type, CYAN) if isinstance(node, Token) else plain(str(node.data), BLUE)
         for node in chain
-        if not (isinstance(node, Token) and node.type == _UNNAMED_TEXT)
+        if not (isinstance(node, Token) and _UNNAMED.fullmatch(node.type))
     ]
     if len(names) > 2 and sum(name.cell_len + 3 for name in names) - 3 > width:
         names[1:-1] = [Text("…", FAINT)]
@@ -111,6 +125,6 @@ def _names(chain: list[Node], width: int) -> Text:
 
 def _text_of(node: Node, text: str, most: int) -> str:
     if isinstance(node, Token):
-        return literal(node[:most])
+        return node[:most]
     span = _span(node)[:most]
-    return literal(text[span.start : span.stop])
+    return text[span.start : span.stop]

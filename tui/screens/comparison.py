@@ -77,6 +77,9 @@ class Comparison(SessionScreen):
             candidates.border_title = f"Candidates at step {index + 1:,}" * bool(run.steps)
             candidates.show(run.steps[index] if run.steps else None, index)
 
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.draw)
+
     @on(StepSelected)
     def _select(self, event: StepSelected) -> None:
         self.action_step(event.index - self._index)

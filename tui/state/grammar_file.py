@@ -25,6 +25,7 @@ class GrammarFile:
         self._saved_text = grammar.text
         self._unreadable = ""
         self._has_warned_of_overwriting = False
+        self.follow(dropping_edits=True)  # It may have changed since `grammar` was read.
 
     @property
     def path(self) -> Path | None:
