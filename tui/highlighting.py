@@ -56,7 +56,8 @@ def place_of(finding: Finding, grammar: GrammarText) -> tuple[int, int] | None:
 
 def finding_marks(findings: Iterable[Finding], grammar: GrammarText) -> dict[int, list[Span]]:
     """The word at each finding's place, underlined; for an error, its first character filled."""
-    lines, marks = grammar.text.split("\n"), defaultdict(list)
+    lines = grammar.text.split("\n")
+    marks: dict[int, list[Span]] = defaultdict(list)
     for finding in findings:
         if (place := place_of(finding, grammar)) and place[0] < len(lines):
             line, column = place

@@ -40,9 +40,9 @@ def open_grammar(
     try:
         grammar, is_broken = grammar_text(constraint, Grammar(constraint.compile())), False
     except GrammarError:
-        if (grammar := _unfinished(constraint)) is None:
+        if (unfinished := _unfinished(constraint)) is None:
             raise
-        is_broken = True
+        grammar, is_broken = unfinished, True
     if python_reference(constraint.schema):  # A type gives its schema on one line.
         text = json.dumps(json.loads(grammar.text), ensure_ascii=False, indent=2)
         grammar = replace(grammar, text=text)

@@ -82,7 +82,8 @@ class Decoder:
         inspection.retrace(steps)
         if inspection.is_over and steps:
             raise GramdecError("these steps already end the run")
-        return engine, inspection, pick and inspection.pick(pick.candidate, pick.instead_of)
+        picked = inspection.pick(pick.candidate, pick.instead_of) if pick else None
+        return engine, inspection, picked
 
     def _engine_for(self, model: str, report: Report) -> Engine:
         if self._engine is None or model != self._model:

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
 Arguments = ParamSpec("Arguments")
@@ -26,8 +25,8 @@ class JobQueue:
 
 def from_any_thread(function: Callable[[Value], Any]) -> Callable[[Value], Any]:
     """Calls to the result are handed to this thread, with the context that Textual needs."""
-    loop = asyncio.get_running_loop()
-    return partial(loop.call_soon_threadsafe, function, context=copy_context())
+    loop, context = asyncio.get_running_loop(), copy_context()
+    return lambda value: loop.call_soon_threadsafe(function, value, context=context)
 
 
 MODEL_JOBS = JobQueue("model")
