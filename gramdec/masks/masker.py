@@ -1,11 +1,14 @@
 """One grammar with one vocabulary: token steps and masks for any parser position."""
 
 from collections import defaultdict
-from collections.abc import Set
+from collections.abc import Iterator, Set
+from itertools import islice
 from typing import cast
 
 import mlx.core as mx
 
+from gramdec.cache import SHARED
+from gramdec.errors import GrammarError
 from gramdec.fuel import burn
 from gramdec.masks.descent import descend
 from gramdec.masks.references import References
@@ -18,6 +21,7 @@ from gramdec.pda.compose.labels import LABEL, OPEN
 from gramdec.pda.parse.frames import BOTTOM, UNGUARDED, Frame, Guards
 from gramdec.pda.parse.parser import DEAD, Parser, Position
 from gramdec.pda.rule import State
+from gramdec.pda.texts.likely import likely_positions
 
 # Tokens; stand-ins' marks; and _BEYOND, if some tokens ran past the top of a stack that was cut.
 Found = set[Piece | str | None]
@@ -26,6 +30,8 @@ _BEYOND = None
 _FEW_BYTES = 24
 # How many returns within one token are followed by recursion.
 _DEEPEST = 32
+# Warming stops here, since what it adds to the shared cache brings that one's clearing nearer.
+_WARM_POSITIONS, _WARM_BYTES = 1_000, 2 << 20
 # A few rests that are this deep go byte by byte, where all the ways to split `-----` meet.
 _DEEP, _FEW_RESTS = 3, 200
 
@@ -75,6 +81,27 @@ class Masker:
             self._held.add(id(mask))
         return mask
 
+    def warm(self, position: Position) -> Iterator[None]:
+        """Build the states and masks that are likely to be needed from here, a little at each turn.
+
+        For idle time: it can be left at any turn, ends by itself, and changes no result.
+        """
+        if position in self._warmed:
+            return
+        most_used = SHARED.used + _WARM_BYTES
+        try:
+            for likely in islice(likely_positions(self.parser, position), _WARM_POSITIONS):
+                # Only shared tables are dear enough, and likely enough to be used, to be worth it.
+                rules = [state.rule for state, _, _ in likely.parses]
+                if likely is position or any(rule.cache is SHARED for rule in rules):
+                    self.mask(likely)
+                yield
+                if SHARED.used > most_used:
+                    break
+        except GrammarError:  # It is the text's own affair, if it ever gets there.
+            pass
+        self._warmed.add(position)
+
     def spell(self, data: bytes, width: int | None = None) -> list[int] | None:
         """A completion, labels and all, in the fewest tokens below `width`. None if none do."""
         width = len(self.vocabulary) if width is None else width
@@ -96,6 +123,7 @@ class Masker:
         self.steps: defaultdict[Position, dict[int, Position]] = defaultdict(dict)
         self.masks: dict[Position, mx.array] = {}
         self._held: set[int] = set()  # Many positions share one mask.
+        self._warmed: set[Position] = set()
         self._returned: dict[tuple[Trie, Frame], Found] = {}
         self._reached: dict[tuple[Trie, Position], Found] = {}
         # For the top of a stack, the first bytes of the tokens that depend on what was cut off.

@@ -1,6 +1,9 @@
+from itertools import accumulate
+
 import pytest
 
 from gramdec import GramdecError, Grammar, Vocabulary
+from gramdec.grammar import masker_of
 from gramdec.masks.vocabulary import tables_of
 from tests.support.models import encode
 from tests.support.tokens import allowed_tokens, legal_tokens
@@ -70,3 +73,23 @@ def test_far_from_a_bound_counts_share_a_mask(vocabulary):
     matcher = Grammar.from_regex("[a-z]{1,900000}").matcher(vocabulary)
     masks = [matcher.advance(*encode("a")) and matcher.mask() for _ in range(3)]
     assert masks[0] is masks[1] is masks[2]
+
+
+def test_warming_builds_the_masks_of_a_likely_text_once():
+    members = {"id": {"type": "integer"}, "tags": {"type": "array", "items": {"type": "string"}}}
+    grammar = Grammar.from_schema({"type": "object", "properties": members})
+    tokens = [b'{"', b"id", b'":', b"1", b',"', b"tags", b'":["', b"a", b'"]', b"}"]
+    masker = masker_of(grammar, Vocabulary([b"", *tokens], [0]))
+    assert 20 < len(list(masker.warm(masker.parser.start))) <= 1000
+    positions = accumulate(range(1, 11), masker.advance, initial=masker.parser.start)
+    cold = [index for index, position in enumerate(positions) if position not in masker.masks]
+    assert cold == [2, 6]  # Inside the keys, where masks are cheap.
+    assert list(masker.warm(masker.parser.start)) == []
+
+
+def test_warming_ends_and_keeps_a_grammar_s_faults_to_itself():
+    vocabulary = Vocabulary([b"", b"(", b")"], [0])
+    endless = masker_of(Grammar.from_regex(r"\({5000}"), vocabulary)
+    assert len(list(endless.warm(endless.parser.start))) == 1000
+    faulty = masker_of(Grammar.from_automaton(0, lambda n, _: [1, 2][n], bool), vocabulary)
+    assert len(list(faulty.warm(faulty.parser.start))) <= 3
