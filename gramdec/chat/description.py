@@ -32,7 +32,7 @@ def describe(tokenizer: Any) -> dict[str, str]:
 def _thinking(format: ReplyFormat) -> str:
     marks = _around("THOUGHT", format.thought)
     if not format.has_thoughts:
-        return f"not shown by the chat template; if asked for, read as {marks}"
+        return f"unknown to the chat template; if asked for, read as {marks}"
     return marks + " (the prompt can turn it off)" * format.has_thinking_switch
 
 

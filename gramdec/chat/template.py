@@ -1,8 +1,10 @@
 """A tokenizer's chat template, and the control tokens that its text spells."""
 
 import weakref
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import regex
@@ -13,6 +15,7 @@ from gramdec.pda.compose.labels import CLOSE, OPEN
 
 Message = dict[str, Any]
 
+_KEPT_TEXTS = 64
 # Tokenizers also add runs of whitespace and plain words.
 _MARK = regex.compile(r"[^\w\s]\w")
 
@@ -50,6 +53,7 @@ class Template:
         for start, length in sorted({(n[:2], len(n)) for n in self._guarded_names}, reverse=True):
             self._lengths[start].append(length)
         self._starts = regex.compile("|".join(map(regex.escape, self._lengths)) or "(?!)")
+        self.encode_recurring = lru_cache(_KEPT_TEXTS)(lambda text: array("i", self.encode(text)))
 
     def render(
         self,

@@ -14,6 +14,9 @@ FUSSY = """
 {%- if not loop.first and m.role != "tool" and m.role == loop.previtem.role
     or m.role == "user" and not loop.first and loop.previtem.role == "tool" %}
 {{- raise_exception("turns must alternate") }}{% endif %}
+{%- if m.role == "assistant" and not (m.content or m.tool_calls)
+    or m.role == "assistant" and (loop.first or loop.previtem.role == "system") %}
+{{- raise_exception("an assistant must answer something") }}{% endif %}
 {%- if m.content is none or m.role == "developer" %}{{ raise_exception("unknown") }}{% endif %}
 {%- for c in m.tool_calls or [] if c.id | length != 9 or m.tool_calls | length > 1 %}
 {{- raise_exception("one call, with a short id") }}{% endfor %}
@@ -34,6 +37,14 @@ def said(role, content, **more):
 def call(id, to):
     function = {"name": "pay", "arguments": json.dumps({"to": to, "amount": 5})}
     return {"id": id, "type": "function", "function": function}
+
+
+def encoded_sizes(monkeypatch):
+    sizes, encode = [], Template.encode
+    monkeypatch.setattr(
+        Template, "encode", lambda t, text: sizes.append(len(text)) or encode(t, text)
+    )
+    return sizes
 
 
 def prompt_text(tokenizer, messages, **options):
@@ -59,6 +70,13 @@ def test_every_word_of_a_history_reaches_the_prompt(family, tools):
     text = prompt_text(tokenizer_for(TOKENIZERS[family]), history, tools=tools)
     assert [text.count(f"w{number:02}") for number in range(1, 14)] == [1] * 13
     assert "\\" not in text and "None" not in text
+
+
+@pytest.mark.parametrize(("family", "fillers"), [("refusing", 2), ("json", 0)])
+def test_a_history_may_open_with_a_greeting_and_hold_an_empty_reply(family, fillers):
+    history = [said("system", "Hm"), said("assistant", "Welcome"), ASK, said("assistant", ""), ASK]
+    text = prompt_text(tokenizer_for(TOKENIZERS[family]), history)
+    assert "<|bot|>" in text.partition("Welcome")[0] and text.count("...") == fillers
 
 
 @pytest.mark.parametrize("family", [f for f in FAMILIES if f not in ("unmarked json", "blocks")])
@@ -116,11 +134,17 @@ def test_template_args_reach_the_template():
     assert prompt_text(tokenizer, "Hi", template_args={"effort": "low"}).startswith("Effort: low.")
 
 
+def test_a_long_stretch_is_encoded_once_and_as_the_tokenizer_would(tokenizer, monkeypatch):
+    system = said("system", "Be brief,  and kind.\n\n" * 900)
+    Request.of(tokenizer, [system, said("user", "One")], None, {})
+    sizes = encoded_sizes(monkeypatch)
+    prompt = Request.of(tokenizer, [system, ASK], None, {}).prompt
+    assert prompt == tokenizer.apply_chat_template([system, ASK], add_generation_prompt=True)
+    assert sum(sizes) < 200
+
+
 def test_a_prompt_far_past_the_context_is_refused_before_it_is_encoded(monkeypatch):
-    sizes, encode = [], Template.encode
-    monkeypatch.setattr(
-        Template, "encode", lambda t, text: sizes.append(len(text)) or encode(t, text)
-    )
+    sizes = encoded_sizes(monkeypatch)
     with pytest.raises(LimitError, match="CONTEXT_TOKENS"):
         Request.of(tokenizer_of("json"), "<|bot|> " * 1_000_000, None, {}, most_tokens=1000)
     assert sum(sizes) < 100_000

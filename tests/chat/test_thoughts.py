@@ -1,7 +1,7 @@
 import pytest
 
 from gramdec import Grammar
-from tests.chat.families import NO_TOOLS, tokenizer_for
+from tests.chat.families import NO_TOOLS, template, tokenizer_for
 from tests.chat.replies import FAMILIES, SMALL, length, made, reply, written
 
 THINKERS = [family for family in FAMILIES if family != "unmarked json"]
@@ -24,6 +24,12 @@ def test_a_thought_is_kept_apart_from_a_constrained_answer(family):
 def test_a_model_that_cannot_be_told_not_to_think_leaks_no_thought(family):
     result = reply(family, written(family, "Hello.", thought="Greet."), tools=None)
     assert (result.thinking, result.text, result.rejections) == ("Greet.", "Hello.", 0)
+
+
+def test_a_template_that_only_removes_past_thoughts_is_of_a_model_that_thinks():
+    tokenizer = tokenizer_for(template("{{ m.content.split('</think>')[-1] }}"))
+    result = reply(tokenizer, "<think>Greet.</think>\n\nHello.", tools=None)
+    assert (result.thinking, result.text) == ("Greet.", "Hello.")
 
 
 @pytest.mark.parametrize("family", ["json", "tags", "channels"])

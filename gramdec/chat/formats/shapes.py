@@ -68,7 +68,7 @@ class ReplyFormat:
     text: Block = Block()
     # Closes a thought that the prompt has opened, with nothing in it.
     empty_thought: bytes = b""
-    # Whether the template shows thoughts, and whether its prompt can ask for none.
+    # Whether the template knows of thoughts, and whether its prompt can ask for none.
     has_thoughts: bool = False
     has_thinking_switch: bool = False
 

@@ -1,6 +1,6 @@
 """Learns the marks around a thought and around the text of a reply."""
 
-from gramdec.chat.formats.marks import has_token, trigger, words
+from gramdec.chat.formats.marks import has_token, shown, trigger, words
 from gramdec.chat.formats.samples import (
     ASK,
     TEXT,
@@ -40,7 +40,7 @@ def learn_turn(sampler: Sampler) -> ReplyFormat:
         thought,
         Block(opening, closing),
         empty_thought=skipped if is_skipped else b"",
-        has_thoughts=learnt is not None,
+        has_thoughts=learnt is not None or _removes_past(sampler, thought),
         has_thinking_switch=len(prompts) > 1,
     )
 
@@ -59,6 +59,13 @@ def _thought_before_call(sampler: Sampler) -> Block | None:
     reply = sampler.reply(assistant(calls=calls, thought=THOUGHT), definitions(calls))[1]
     opening, _, rest = reply.partition(THOUGHT.encode())
     return _block(sampler, opening, trigger(rest)) if TOOL.encode() in rest else None
+
+
+def _removes_past(sampler: Sampler, thought: Block) -> bool:
+    """A template that never writes a thought may still cut one out of an earlier answer."""
+    past = assistant(shown(thought.opening) + THOUGHT + shown(thought.closing) + TEXT)
+    text = sampler.render([ASK, past, ASK], is_prompt=True)
+    return TEXT in text and THOUGHT not in text
 
 
 def _block(sampler: Sampler, opening: bytes, closing: bytes) -> Block | None:

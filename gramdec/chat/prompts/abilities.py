@@ -61,6 +61,14 @@ class Abilities:
         return self._shows([ASK, again, assistant(TEXT), assistant("qzlater"), ASK])
 
     @cached_property
+    def assistant_first(self) -> bool:
+        return self._shows([assistant(TEXT), ASK])
+
+    @cached_property
+    def empty_turns(self) -> bool:
+        return self._shows([ASK, assistant(), ASK])
+
+    @cached_property
     def tools(self) -> bool:
         return OTHER_TOOL in self._sampler.render([ASK], _TOOLS, is_prompt=True)
 
@@ -74,8 +82,9 @@ class Abilities:
 
     @cached_property
     def text_beside_calls(self) -> bool:
-        calling = assistant(TEXT, _CALLS[:1], THOUGHT)
-        return self._shows([ASK, calling, _result(), assistant("qzlater"), ASK], _TOOLS)
+        first, second = (assistant(text, _CALLS[:1], THOUGHT) for text in (TEXT, "qzagain"))
+        rounds = [first, _result(), second, _result()]
+        return self._shows([ASK, *rounds, assistant("qzlater"), ASK], _TOOLS)
 
     @cached_property
     def several_calls(self) -> bool:

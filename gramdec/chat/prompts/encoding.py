@@ -7,6 +7,7 @@ from gramdec.chat.template import Template
 from gramdec.errors import LimitError
 
 _SLICE = 1 << 16
+_LONG_STRETCH = 1 << 13
 # Prose has about four. Text past this may well be too long, and is counted before it is encoded.
 _CHARACTERS_A_TOKEN = 6
 
@@ -15,7 +16,24 @@ def encode(template: Template, text: str, most_tokens: int | None) -> list[int]:
     check_length(template, text.replace(CUT, ""), most_tokens)
     first, *others = text.split(CUT)
     continuation = lru_cache(None)(template.encode_continuation)
-    return template.encode(first) + [token for piece in others for token in continuation(piece)]
+    return _encode_in_stretches(template, first) + [
+        token for piece in others for token in continuation(piece)
+    ]
+
+
+def _encode_in_stretches(template: Template, text: str) -> list[int]:
+    """A long stretch, such as a list of tools, recurs in the next prompt and is encoded only once.
+
+    A tokenizer splits its text at control tokens anyway, so the tokens are the same.
+    """
+    tokens, start = list[int](), 0
+    for offset, name in template.controls_in(text):
+        if offset - start >= _LONG_STRETCH and len(alone := template.encode(name)) == 1:
+            stretch = template.encode_recurring(text[start : offset + len(name)])
+            if stretch[-1] == alone[0]:
+                tokens += stretch[:-1]
+                start = offset
+    return tokens + template.encode(text[start:])
 
 
 def check_length(template: Template, text: str, most_tokens: int | None) -> None:

@@ -12,6 +12,8 @@ from gramdec.chat.template import Message
 _USUAL_ROLES = ("system", "user", "assistant", "tool")
 # For a template that wants the assistant to speak between a tool's result and the user.
 _ACKNOWLEDGEMENT: Message = {"role": "assistant", "content": "Noted."}
+# For one that wants the user to speak first, or refuses a turn in which nothing was said.
+_SILENCE = "..."
 
 
 def check_roles(messages: list[Message], can: Abilities) -> None:
@@ -26,6 +28,12 @@ def check_roles(messages: list[Message], can: Abilities) -> None:
 def fitted(messages: list[Message], can: Abilities) -> list[Message]:
     """A history that the template shows whole is left as it is."""
     messages = _with_system_fitted(messages, can)
+    roles = [message["role"] for message in messages if message["role"] != "system"]
+    if roles[:1] == ["assistant"] and not can.assistant_first:
+        first = [message["role"] for message in messages].index("assistant")
+        messages.insert(first, {"role": "user", "content": _SILENCE})
+    if any(map(_is_silent, messages)) and not can.empty_turns:
+        messages = [m | {"content": _SILENCE} if _is_silent(m) else m for m in messages]
     if any(message.get("tool_calls") for message in messages):
         if not can.any_call_id:
             messages = list(map(_with_short_ids, messages))
@@ -50,6 +58,11 @@ def _with_system_fitted(messages: list[Message], can: Abilities) -> list[Message
     if leading and not can.system_turn:
         return _merged([*(m | {"role": "user"} for m in leading), *rest[:1]]) + rest[1:]
     return leading + rest
+
+
+def _is_silent(message: Message) -> bool:
+    """As a reply is whose only call was cut."""
+    return message["role"] == "assistant" and not (message["content"] or "tool_calls" in message)
 
 
 def _are_alike(first: Message, second: Message) -> bool:
