@@ -43,18 +43,8 @@ class Llguidance:
     def advance(self, token):
         return self.matcher.try_consume_tokens([token]) == 1
 
-    def logits_processor(self, schema):
-        self.start(schema)
-        calls = 0
-
-        def process(tokens, logits):
-            nonlocal calls
-            if calls and not self.matcher.is_stopped():
-                self.advance(int(tokens[-1]))
-            calls += 1
-            return apply_mask(logits, self.mask())
-
-        return process
+    def masked(self, logits):
+        return apply_mask(logits, self.mask())
 
 
 class Xgrammar:

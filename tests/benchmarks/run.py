@@ -6,13 +6,24 @@ import platform
 from concurrent.futures import ProcessPoolExecutor
 from importlib import metadata
 from multiprocessing import get_context
+from operator import eq
 from pathlib import Path
 
 import mlx.core as mx
 
 import gramdec
 from gramdec.catalogue import resolve_model
-from tests.benchmarks import batches, chart, corpus, coverage, decoding, engines, languages, masks
+from tests.benchmarks import (
+    chart,
+    corpus,
+    coverage,
+    device,
+    engines,
+    first_time,
+    jobs,
+    languages,
+    masks,
+)
 
 
 def show(title, header, rows):
@@ -47,25 +58,67 @@ def show_coverage(arguments):
     show("Schema coverage", ["`key_order`", *coverage.OUTCOMES], rows)
 
 
-def show_decoding(arguments):
+def show_first_time(arguments):
     rows = [
-        [
-            name,
-            f"{t['tokens'] / t['seconds']:.1f}",
-            t["tokens"],
-            t["passes"],
-            f"{t['valid']} of {len(decoding.TASKS)}",
-        ]
-        for name, t in decoding.compare_decoding(*gramdec.load(arguments.model)).items()
+        [way, *(f"{1000 * s:.0f}" for s in apart(_host_seconds, arguments, way))]
+        for way in first_time.WAYS
     ]
-    header = ["Loop", "Tokens/s", "Tokens", "Forward passes", "Valid"]
-    show(f"Extraction with {resolve_model(arguments.model)}", header, rows)
+    header = ["The grammar is", "ms before the first pass", "ms between passes"]
+    show("The host's time in one answer", header, rows)
 
 
-def show_batches(arguments):
-    found = batches.measure_batches(*gramdec.load(arguments.model))
-    rows = [[found.prompts, f"{found.one_by_one:.1f}", f"{found.batched:.1f}", found.same_answers]]
-    show("Batches", ["Prompts", "Tokens/s one by one", "Tokens/s batched", "Same answers"], rows)
+def _host_seconds(arguments, way):
+    return first_time.host_seconds(*load(arguments), way)
+
+
+def show_report(arguments):
+    """All that tells how gramdec does on this machine."""
+    model, tokenizer = load(arguments)
+    print("\n<!-- The report: paste from here to the end. -->\n")
+    print(f"- Machine: {machine()}\n- Versions: {versions()}")
+    print(f"- Model: {Path(resolve_model(arguments.model)).name}{', float32' * arguments.float32}")
+    for check, holds in device.correctness(model, tokenizer).items():
+        print(f"- {'Holds' if holds else 'FAILS'}: {check}", flush=True)
+    costs = device.pass_costs(model)
+    rows = [
+        ["ms", *(f"{1000 * cost:.1f}" for cost in costs.values())],
+        ["Against one", *(f"{cost / costs[1]:.2f}" for cost in costs.values())],
+    ]
+    show("The cost of a pass", ["Positions", *costs], rows)
+    measured = jobs.compare_jobs(model, tokenizer)
+    due = next(iter(measured.values())).texts
+    rows = [
+        [name, f"{m.seconds:.1f}", m.positions, m.passes, m.valid, sum(map(eq, m.texts, due))]
+        for name, m in measured.items()
+    ]
+    header = ["", "Seconds", "Positions", "Passes", "Valid", "As in the first row"]
+    show(f"A whole job of {len(due)} rows", header, rows)
+
+
+def load(arguments):
+    model, tokenizer = gramdec.load(arguments.model)
+    if arguments.float32:
+        model.set_dtype(mx.float32)
+    return model, tokenizer
+
+
+def machine():
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
+    name = mx.device_info().get("device_name", "")
+    parts = [platform.platform(terse=True), name, f"{os.cpu_count()} cores", f"{memory:.0f} GiB"]
+    return ", ".join(filter(None, [*parts, f"MLX on the {mx.default_device().type.name.upper()}"]))
+
+
+def versions():
+    wanted = {"gramdec", "mlx", "mlx-lm", "llguidance", "xgrammar"}
+    found = {f"{d.name} {d.version}" for d in metadata.distributions() if d.name in wanted}
+    return ", ".join([f"Python {platform.python_version()}", *sorted(found)])
+
+
+def apart(work, *arguments):
+    """In a process of its own, so that it finds no cache warm and no memory taken."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(work, *arguments).result()
 
 
 def show_languages(_):
@@ -98,11 +151,11 @@ def show_memory(_):
 PARTS = {
     "masks": show_masks,
     "coverage": show_coverage,
-    "decoding": show_decoding,
-    "batches": show_batches,
     "languages": show_languages,
     "scaling": show_scaling,
     "memory": show_memory,
+    "first-time": show_first_time,
+    "report": show_report,
 }
 
 
@@ -110,6 +163,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--model", help="an alias, a Hugging Face name or a folder")
+    parser.add_argument("--float32", action="store_true", help="quicker on a CPU with a BLAS")
     parser.add_argument("--schemas", type=int, default=400, help="how many of our own")
     parser.add_argument("--maskbench", type=Path, help="use the JSON files of this folder instead")
     parser.add_argument("--chart", type=Path, help="write the masks as an SVG chart")
@@ -118,21 +172,9 @@ def main():
         parser.error(f"{arguments.maskbench} holds no JSON files")
 
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    wanted = {"mlx", "mlx-lm", "llguidance", "xgrammar"}
-    versions = sorted(f"{d.name} {d.version}" for d in metadata.distributions() if d.name in wanted)
-    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
-    print(
-        machine,
-        mx.default_device(),
-        f"Python {platform.python_version()}",
-        *versions,
-        sep="; ",
-        flush=True,
-    )
+    print(f"{machine()}; {versions()}", flush=True)
     for part in arguments.only:
-        # A process each, so that no part finds caches warm or memory taken.
-        with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            process.submit(PARTS[part], arguments).result()
+        apart(PARTS[part], arguments)
 
 
 if __name__ == "__main__":

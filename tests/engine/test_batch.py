@@ -10,7 +10,6 @@ from gramdec.engine.caches.sharing import Sharing, sharing_of
 from gramdec.engine.engine import driver_of
 from gramdec.engine.request import Request
 from gramdec.engine.running import in_order
-from tests.benchmarks.batches import measure_batches
 from tests.support import models
 
 WORDS = Grammar.from_regex("[a-z ]{200}|[a-z ]*!")
@@ -142,8 +141,3 @@ def test_no_prompts_give_no_results(tokenizer):
 def test_a_wrong_call_raises_before_any_model_runs(tokenizer, prompts, grammars, options, message):
     with pytest.raises(GramdecError, match=message):
         gramdec.batch_generate(None, tokenizer, prompts, grammars, **options)
-
-
-def test_the_benchmark_compares_like_with_like(tokenizer):
-    figures = measure_batches(models.random_llama(), tokenizer, prompts=2, max_tokens=14)
-    assert (figures.prompts, figures.same_answers) == (2, 2)
