@@ -51,9 +51,7 @@ def host_seconds(model, tokenizer, way, count=8):
                 start = time.perf_counter()
                 grammar = grammar or Grammar.from_schema(case[0])
                 options = {"max_tokens": 160, "show_schema": False}
-                answer = kind(
-                    Request.of(tokenizer, "Make up an example as JSON.", grammar, options)
-                )
+                answer = kind(Request.of(tokenizer, "Make up some JSON.", grammar, options))
                 ready = time.perf_counter() - start
                 finish(driver_of(engine), answer)
             before.append(ready)

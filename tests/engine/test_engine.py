@@ -13,6 +13,8 @@ import pytest
 import gramdec
 from gramdec import Engine, GramdecError, Grammar
 from gramdec.engine.engine import context_tokens, driver_of
+from gramdec.engine.scheduling.idle import warming
+from gramdec.engine.scheduling.jobs import Job
 from tests.support.architectures import Watched, tiny_model
 
 DIGITS = Grammar.from_regex("[0-9]{12}")
@@ -139,3 +141,22 @@ def test_the_context_of_a_multimodal_model_is_that_of_its_text():
     arguments = SimpleNamespace(text_config={"max_position_embeddings": 777})
     assert context_tokens(SimpleNamespace(args=arguments)) == 777
     assert context_tokens(tiny_model()) == 4096
+
+
+def test_a_wait_for_the_device_is_used_and_outlasted_by_one_step_at_most():
+    steps, is_under_way = [], threading.Event()
+
+    def endless():
+        while True:
+            steps.append(threading.current_thread())
+            is_under_way.set()
+            yield
+
+    def failing():
+        yield 1 / 0
+
+    jobs = [Job(None, warming=failing()), Job(None, warming=endless())]
+    with warming(jobs):
+        assert is_under_way.wait(60)
+    assert not steps[-1].is_alive()
+    assert [job.warming is None for job in jobs] == [True, False]

@@ -55,7 +55,8 @@ class Answer:
 
     def job(self, *, is_streamed: bool = True) -> Job:
         is_exact = not self.request.options["draft"]
-        return Job(self, is_exact=is_exact, fuel=self._fuel, is_streamed=is_streamed)
+        warming = None if self._observes else self.request.masker.warm(self.transcript.position)
+        return Job(self, is_exact, self._fuel, is_streamed, warming=warming)
 
     @property
     def history(self) -> list[int]:

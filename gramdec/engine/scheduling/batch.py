@@ -15,6 +15,7 @@ import mlx.core as mx
 from gramdec.engine.caches.model_cache import ModelCache
 from gramdec.engine.caches.prefix_store import PrefixStore
 from gramdec.engine.scheduling.costs import Costs, Offer, best_width
+from gramdec.engine.scheduling.idle import warming
 from gramdec.engine.scheduling.jobs import Experience, Job, Proposal
 
 Value = TypeVar("Value")
@@ -97,10 +98,12 @@ class Batch:
         arrays = [array for proposal in proposals if proposal for array in proposal.arrays]
         lone = proposals[0] if may_run_ahead and len(offers) == 1 and not self._pause else None
         if lone and not offers[0].draft and (token := lone.next_token) is not None:
-            mx.async_eval(arrays)
+            with warming(self.jobs):
+                mx.async_eval(arrays)
             self._run_ahead(offers[0], lone, token)
         else:
-            mx.eval(arrays or self._cache.arrays())
+            with warming(self.jobs):
+                mx.eval(arrays or self._cache.arrays())
             if is_timed and arrays:
                 self._costs.record(logits.shape[0] * logits.shape[1], time.perf_counter() - started)
             pairs = zip(self._rows, offers, proposals, strict=True)

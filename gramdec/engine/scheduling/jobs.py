@@ -89,6 +89,8 @@ class Job:
     parent: Job | None = None
     hands_on: bool = False
     is_stored: bool = True
+    # Work that may save time later, in steps of about a millisecond.
+    warming: Iterator[None] | None = None
 
     # Called on the scheduler's thread.
     tell: Callable[[Job, Any], None] = field(init=False)

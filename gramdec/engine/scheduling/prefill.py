@@ -13,6 +13,7 @@ import numpy as np
 
 from gramdec.engine.caches.model_cache import ModelCache
 from gramdec.engine.caches.prefix_store import PrefixStore, Tokens, common_length
+from gramdec.engine.scheduling.idle import warming
 from gramdec.engine.scheduling.jobs import Job, Progress
 
 _SLICE = 512
@@ -119,7 +120,8 @@ class Prefill:
         end = min(reading.done + size, reading.next_stop or 0)
         cache.feed([reading.tokens[reading.done : end].tolist()])
         cache.keep()
-        mx.eval(cache.arrays())
+        with warming(self.jobs):
+            mx.eval(cache.arrays())
         mx.clear_cache()
         job.sequence.stats.prefill_seconds += time.perf_counter() - started
         is_fork = end in reading.forks
