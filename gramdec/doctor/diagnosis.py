@@ -71,7 +71,7 @@ def diagnose_failure(error: GrammarError, source: Source, format: str | None) ->
 
 def diagnose_compiled(automaton: Automaton) -> Diagnosis:
     """The warnings come in the order of the text."""
-    source, format = automaton.source or Source(""), automaton.format or "choices"
+    source, format = automaton.source or Source(""), automaton.format
     warnings = [Finding.of_warning(text, source) for text in automaton.warnings]
     with suppress(LimitError):  # The grammar works, and is only too large to be searched.
         for warning in _doubts(automaton):
@@ -81,8 +81,10 @@ def diagnose_compiled(automaton: Automaton) -> Diagnosis:
     return Diagnosis(format, _title(source, format), Grammar(automaton), (), unique)
 
 
-def _title(source: Source, format: str) -> str:
+def _title(source: Source, format: str | None) -> str:
     """In words, which tell apart the notations that share a format."""
+    if format is None:
+        return "an automaton"
     if format in RULE_FORMATS:
         return reader_for(source.text, format).title
     if format == "lark":
