@@ -16,12 +16,12 @@ def describe(tokenizer: Any) -> dict[str, str]:
     calling = model.calls
     several = calling.format.separator is not None
     origin = "in the model's own format" if calling.is_native else "as plain JSON"
+    can = model.abilities
+    is_listed = calling.is_native and (can.tools_without_system or can.tools_with_system)
     topics = {
         "thinking": _thinking(model.format),
         "answer": _around("TEXT", model.format.text),
-        "tools": "listed by the chat template"
-        if calling.is_native and model.abilities.tools
-        else "listed in the first user turn",
+        "tools": "listed by the chat template" if is_listed else "listed in the first user turn",
         "calls": f"{origin}, {'several' if several else 'one'} a turn",
     }
     if calling.obstacle:

@@ -26,7 +26,7 @@ def describe_function(function: Callable[..., Any]) -> dict[str, Any]:
 
 
 @lru_cache(maxsize=limits.TOOLS)
-def _describe(function: Callable[..., Any]) -> dict[str, Any]:
+def _describe(function: Any) -> dict[str, Any]:
     name = getattr(function, "__name__", "")
     if not name.isidentifier():
         raise GramdecError("a function needs a name of its own to be a tool")

@@ -12,11 +12,12 @@ from gramdec.chat.errors import ChatError
 from gramdec.errors import GramdecError
 from gramdec.formats import compile_inline
 from gramdec.grammar import Grammar, automaton_of
-from gramdec.pda.automaton import Automaton, suggestion
+from gramdec.pda.automaton import Automaton
 from gramdec.pda.parse.parser import Parser
 from gramdec.schema.compile import compile_schema
 from gramdec.schema.quotes.binding import is_awaiting_source, no_source, with_source
 from gramdec.schema_options import SchemaOptions
+from gramdec.text import suggestion
 
 ToolSpec = Mapping[str, Any] | Callable[..., Any]
 

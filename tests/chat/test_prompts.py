@@ -88,6 +88,14 @@ def test_a_reply_appended_to_the_messages_is_rendered_as_it_was_written(family):
     assert script.replace("<|id|>c0", f"<|id|>{result.tool_calls[0].id}") in text
 
 
+@pytest.mark.parametrize("needs", ["==", "!="])
+@pytest.mark.parametrize("history", [[ASK], [said("system", "Hm"), ASK]])
+def test_tools_are_listed_with_and_without_a_system_turn(needs, history):
+    condition = f'if tools and messages[0].role {needs} "system"'
+    tokenizer = tokenizer_for(TEMPLATES["json"].replace("if tools", condition))
+    assert prompt_text(tokenizer, history, tools=TOOLS).count("pay_all") == 1
+
+
 @pytest.mark.parametrize("key", ["reasoning_content", "reasoning", "thinking"])
 def test_past_thinking_is_found_under_any_of_its_names(key):
     history = [ASK, said("assistant", "No.", **{key: "Hm."}), ASK]

@@ -69,8 +69,12 @@ class Abilities:
         return self._shows([ASK, assistant(), ASK])
 
     @cached_property
-    def tools(self) -> bool:
-        return OTHER_TOOL in self._sampler.render([ASK], _TOOLS, is_prompt=True)
+    def tools_without_system(self) -> bool:
+        return self._shows([ASK], _TOOLS, OTHER_TOOL)
+
+    @cached_property
+    def tools_with_system(self) -> bool:
+        return self._shows([_said("system", TEXT), ASK], _TOOLS, OTHER_TOOL)
 
     @cached_property
     def results(self) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 from gramdec.chat.errors import ChatError
 from gramdec.chat.formats.marks import shown
 from gramdec.chat.model import ChatModel
+from gramdec.chat.prompts.abilities import Abilities
 from gramdec.chat.prompts.escaping import escaped
 from gramdec.chat.prompts.fallback import in_plain_turns, tools_as_text
 from gramdec.chat.prompts.history import check_roles, fitted
@@ -60,13 +61,22 @@ def render_prompt(
 
     if not tools:
         return render(messages, [])
-    if model.calls.is_native and model.abilities.tools:
+    if model.calls.is_native and (listing := _for_listing_tools(messages, model.abilities)):
         try:
-            return render(messages, tools)
+            return render(listing, tools)
         except TemplateError:
             pass  # Some cannot describe every schema. If the turns are at fault, it fails again.
     listed = tools_as_text(tools, toolbox, model.calls.example)
     return render(_prefaced(messages, listed, is_last=False), [])
+
+
+def _for_listing_tools(messages: list[Message], can: Abilities) -> list[Message] | None:
+    """None if the template would not list them. It may do so only with or without a system turn."""
+    if messages[0]["role"] == "system" and can.system_turn:
+        return messages if can.tools_with_system else None
+    if can.tools_without_system:
+        return messages
+    return [{"role": "system", "content": ""}, *messages] if can.tools_with_system else None
 
 
 def _prefaced(messages: list[Message], text: str, *, is_last: bool) -> list[Message]:
