@@ -64,13 +64,11 @@ def serve(
         is_loopback = ipaddress.ip_address(address).is_loopback
         if not (is_loopback or api_key):
             console.warn("whoever can reach this address can use the model; consider --api-key")
-        console.status("loading the model…")
-        from gramdec.engine.engine import Engine
-        from gramdec.serve.app import make_server
-
         name = model_flags.model or default_alias()
-        cache_bytes = None if cache_gb is None else int(cache_gb * 2**30)
-        with Engine(*model_flags.load(), batch_size=batch_size, cache_bytes=cache_bytes) as engine:
+        memory = {} if cache_gb is None else {"cache_bytes": int(cache_gb * 2**30)}
+        with model_flags.engine(batch_size=batch_size, **memory) as engine:
+            from gramdec.serve.app import make_server
+
             access = Access(api_key, origins, host if is_loopback else None)
             server = make_server(engine, name, max_tokens, access)
             shown = f"[{address}]" if ":" in address else address

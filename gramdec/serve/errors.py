@@ -46,7 +46,8 @@ class ApiError(Exception):
     def as_anthropic(self) -> dict[str, Any]:
         other = "api_error" if self.status >= 500 else "invalid_request_error"
         kind = _ANTHROPIC_KINDS.get(self.status, other)
-        return {"type": "error", "error": {"type": kind, "message": str(self)}}
+        details = {"details": {"error_code": self.code}} if self.code else {}
+        return {"type": "error", "error": {"type": kind, "message": str(self), **details}}
 
     def as_openai(self) -> dict[str, Any]:
         kind = "server_error" if self.status >= 500 else "invalid_request_error"

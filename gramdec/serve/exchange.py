@@ -101,7 +101,7 @@ class _Run:
     ) -> None:
         self._driver = driver_of(engine)
         self._prompt_stats = [answer.stats for answer in answers[:: query.samples]]
-        self._readers = [StepReader(query, engine.tokenizer) for _ in answers]
+        self._readers = [StepReader(query, answer.request) for answer in answers]
         self._steps: asyncio.Queue[tuple[int, Step] | Exception] = asyncio.Queue()
         self._tasks = [asyncio.create_task(self._follow(*pair)) for pair in enumerate(answers)]
         watch.add_done_callback(self._abandon)

@@ -71,7 +71,10 @@ class Preparer:
 
     def _budget(self, query: Query, prompt_tokens: int) -> int:
         room = self._context - prompt_tokens
-        budget: int = query.options["max_tokens"] or max(min(self._default_max_tokens, room), 1)
+        asked: int | None = query.options["max_tokens"]
+        budget = asked or self._default_max_tokens
+        if query.may_shrink_budget or not asked:
+            budget = max(min(budget, room), 1)
         if budget > room:
             message = (
                 f"the prompt's {prompt_tokens} tokens and max_tokens of {budget} are"

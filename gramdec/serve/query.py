@@ -54,6 +54,7 @@ class Query:
     stop: Sequence[str] = ()
     samples: int = 1  # Of each prompt.
     wants_logprobs: bool = False
+    may_shrink_budget: bool = False  # To what the context has room for, instead of a refusal.
 
     @property
     def answers(self) -> int:

@@ -45,6 +45,7 @@ class Finish:
 
     reason: Literal["stop", "length", "tool_calls"]
     stop: str | None = None
+    is_context_full: bool = False  # For "length": the budget that was asked for did not fit.
 
 
 Event = Thinking | Content | CallStart | CallArguments | CallEnd | Finish

@@ -1,9 +1,9 @@
 """Turns the engine's steps into the events of a reply, with log-probabilities and stop strings."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from gramdec.chat.events import CallEnd, Text
+from gramdec.engine.request import Request
 from gramdec.engine.results import Step
 from gramdec.masks.vocabulary import Vocabulary
 from gramdec.serve.errors import ApiError
@@ -17,12 +17,13 @@ _LEAST_LOGPROB = -9999.0  # JSON has no infinity.
 class StepReader:
     """Follows one answer. It counts tokens itself, as the engine may run on past a stop string."""
 
-    def __init__(self, query: Query, tokenizer: Any) -> None:
+    def __init__(self, query: Query, request: Request) -> None:
         self.is_over = False
         self.generated_tokens = 0
         self.thinking_tokens = 0
-        self._tokenizer = tokenizer
-        self._vocabulary = Vocabulary.from_tokenizer(tokenizer)
+        self._tokenizer = request.tokenizer
+        self._vocabulary = Vocabulary.from_tokenizer(request.tokenizer)
+        self._is_budget_shrunk = request.options["max_tokens"] < (query.options["max_tokens"] or 0)
         self._wants_logprobs = query.wants_logprobs
         self._stops = StopScanner(query.stop)
         self._unsent: list[Logprob] = []  # Of tokens whose text has not come yet.
@@ -50,7 +51,7 @@ class StepReader:
     def _finish(self, is_whole: bool) -> Finish:
         self.is_over = True
         if not is_whole:
-            return Finish("length")
+            return Finish("length", is_context_full=self._is_budget_shrunk)
         return Finish("tool_calls") if self._has_calls else Finish("stop", self._stops.found)
 
     def _note_token(self, step: Step) -> None:

@@ -100,6 +100,20 @@ def test_a_history_reaches_the_template_and_is_counted(native):
     assert count == len(native.jobs[-1].sequence.request.prompt)
 
 
+@pytest.mark.parametrize("stream", [False, True])
+def test_the_clients_tool_runner_goes_on_without_a_thread(native, stream):
+    @anthropic.beta_tool
+    def flip(value: bool) -> str:
+        """Flip it."""
+        native.model.say("Done.")
+        return f"Flipped to {value}"
+
+    native.model.say(call("flip", True))
+    options = {"model": "tiny", "messages": HELLO, "max_tokens": 99, "stream": stream}
+    last = native.claude.beta.messages.tool_runner(tools=[flip], **options).until_done()
+    assert (last.content[0].text, "Flipped to True" in native.prompt) == ("Done.", True)
+
+
 def user(*blocks):
     return {"messages": [{"role": "user", "content": list(blocks)}]}
 

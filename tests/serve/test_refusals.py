@@ -12,6 +12,7 @@ from tests.serve.servers import HELLO, ROUTES, body_for, running
 from tests.support import models
 
 CHAT = "/v1/chat/completions"
+COUNTS = ["/v1/messages/count_tokens", "/v1/responses/input_tokens"]
 BRIEF = {"type": "json_object"}
 
 
@@ -118,7 +119,7 @@ def test_a_broken_body_is_a_400(server, body):
         assert refusal(server.http.post(route, content=body))[0] == 400
 
 
-@pytest.mark.parametrize("route", [*ROUTES, "/v1/messages/count_tokens"])
+@pytest.mark.parametrize("route", [*ROUTES, *COUNTS])
 def test_a_prompt_far_past_the_context_is_not_all_tokenised(small_context, route, monkeypatch):
     text = "word " * 800_000
     tokenised, encode = [], Template.encode
@@ -137,6 +138,13 @@ def test_a_prompt_far_past_the_context_is_not_all_tokenised(small_context, route
 def test_the_default_budget_shrinks_to_the_room_that_is_left(small_context):
     messages = [HELLO[0] | {"content": "word " * 60}]
     assert small_context.chat(messages=messages).usage.total_tokens == 100
+
+
+def test_anthropics_budget_shrinks_too(small_context):
+    message = small_context.message(messages=[HELLO[0] | {"content": "word " * 60}], max_tokens=999)
+    assert message.stop_reason == "model_context_window_exceeded"
+    usage = message.usage
+    assert usage.input_tokens + usage.cache_read_input_tokens + usage.output_tokens == 100
 
 
 def test_a_grammar_reads_no_file(server, tmp_path, monkeypatch):
@@ -192,6 +200,8 @@ def test_a_key_and_an_allowed_origin(model, tokenizer):
         assert served.message(max_tokens=1).usage.output_tokens == 1
         assert served.http.get("/v1/models").status_code == 401
         assert served.http.get("/v1/responses/resp_1").status_code == 401
+        for route in [*ROUTES, *COUNTS]:
+            assert refusal(served.http.post(route, json={}))[0] == 401
         assert served.http.get("/health").status_code == 200
         asking = {"Origin": page, "Access-Control-Request-Method": "POST"}
         assert served.http.options(CHAT, headers=asking).status_code == 200

@@ -14,6 +14,7 @@ from tests.serve.examples import (
     THINK_TALK_CALL,
     UNENFORCEABLE,
     call,
+    with_value,
 )
 from tests.serve.servers import HELLO
 
@@ -132,6 +133,12 @@ def test_a_custom_tool_takes_text_of_its_grammar_and_gets_it_back(native):
     result = {"role": "tool", "tool_call_id": made.id, "content": "Noted"}
     ask(native, "Done.", tools=tools, messages=[*HELLO, message, result])
     assert "4/5" in native.prompt
+
+
+def test_a_tools_quote_comes_from_the_user(native):
+    tools = [function("cite", with_value({"type": "string", "x-quote": True}))]
+    [made] = ask(native, call("cite", "Goodbye"), tools=tools).message.tool_calls
+    assert json.loads(made.function.arguments) == {"value": "Hello"}
 
 
 def test_a_call_and_its_result_go_back_to_the_model(scripted, native):

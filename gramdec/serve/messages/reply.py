@@ -48,9 +48,10 @@ class MessageReply(Reply):
                 spelled = json.dumps(call.arguments, ensure_ascii=False)
                 yield self._delta(type="input_json_delta", partial_json=spelled)
                 yield from self._close()
-            case Finish(reason, stop):
+            case Finish(reason, stop, is_context_full):
                 yield from self._close()
                 why = "stop_sequence" if stop else _STOP_REASONS[reason]
+                why = "model_context_window_exceeded" if is_context_full else why
                 self._ending = {"stop_reason": why, "stop_sequence": stop}
 
     def end(self, usage: Usage) -> Iterator[Json]:

@@ -159,6 +159,8 @@ class MessagesBody(ConversationBody):
             constraint=self._constraint(),
             tools=Tools(tools, choice.lowered(), not choice.disable_parallel_tool_use),
             stop=self.stop_sequences,
+            # This API requires a budget, so clients send a huge one to mean none.
+            may_shrink_budget=True,
         )
 
     def _conversation(self) -> Iterator[Json]:
@@ -185,7 +187,13 @@ class MessagesBody(ConversationBody):
 class AnswerBody(MessagesBody):
     """Unlike a count, an answer cannot follow the assistant's own turn."""
 
+    thread: Json | None = None
+
     def query(self) -> Query:
+        if self.thread is not None:
+            # On this code, Anthropic's tool runner sends the whole conversation instead.
+            message = "thread is not supported; send the whole conversation"
+            raise ApiError(message, "thread", code="thread_unsupported_request")
         if self.messages[-1].role == "assistant":
             param = f"messages[{len(self.messages) - 1}]"
             problem = "is the assistant's, and prefilling is not supported; use a constraint"
