@@ -15,7 +15,7 @@ _DEEPEST = 60
 
 class _Beyond(Rule[None]):
     def expand(self, key: None) -> Moves:
-        return Moves({0: END})  # Any edge will do to list it among a position's readers.
+        return Moves({0: END})  # Any edge keeps it from being passed over as finished.
 
     def distance(self, key: None) -> int:
         return 1
@@ -25,7 +25,25 @@ class _Beyond(Rule[None]):
 _BEYOND = _Beyond(None, SHARED).start
 
 
+def _reaches_cut(position: Position) -> bool:
+    """By returns alone, which is far quicker than a closure."""
+    todo, seen = [parse[:2] for parse in position.parses], set()
+    for caller in todo:
+        state, frame = caller
+        if state is _BEYOND:
+            return True
+        if caller not in seen:
+            seen.add(caller)
+            _, calls, final, _ = state.moves or state.expand()
+            todo += frame.callers if final else ()
+            if not state.rule.passes_nullable_calls:
+                todo += [(resume, frame) for rule, resume in calls if rule.nullable]
+    return False
+
+
 class Tops:
+    """Cuts the positions of one parser."""
+
     def __init__(self, parser: Parser) -> None:
         self._parser = parser
         self.forget()
@@ -54,11 +72,10 @@ class Tops:
         return top
 
     def runs_beyond(self, position: Position) -> bool:
-        """Whether what may come next depends on a part of the stack that was cut off."""
+        """Whether what may come next can depend on a part of the stack that was cut off."""
         known = self._runs_beyond.get(position)
         if known is None:
-            readers = self._parser.readers(position, frozenset())
-            known = self._runs_beyond[position] = any(state is _BEYOND for state, _, _ in readers)
+            known = self._runs_beyond[position] = _reaches_cut(position)
             self._parser.cache.charge(self, 50)
         return known
 
