@@ -1,4 +1,4 @@
-"""Indented blocks at any column. Their rules are linked once and seen through lenses."""
+"""Indented blocks at any column. Their rules are linked once, and a column wraps them on demand."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Deeper(Expr):
     name: str
 
 
-class _Blank(Rule[None]):
+class _Placeholder(Rule[None]):
     """Stands in for COLUMN, or for a deeper `block`, until the column is known."""
 
     def __init__(self, cache: Cache, length: int, block: str | None = None) -> None:
@@ -59,8 +59,8 @@ class Columns:
             for blank in blanks
         }
         self.at = cache(self._at)
-        margin = [lexicon.after(lexicon.indentation), Call(lexicon.margin)]
-        column = tree.concat([Call(_Blank(self.cache, _LINE)), *margin])
+        no_indent = [lexicon.after(lexicon.indentation), Call(lexicon.no_indent)]
+        column = tree.concat([Call(_Placeholder(self.cache, _LINE)), *no_indent])
         lengths = analysis.min_lengths(_lowered(bodies, column, Ref))
 
         @cache
@@ -68,7 +68,9 @@ class Columns:
             if block not in lengths:
                 return tree.NOTHING
             return Call(
-                _Blank(self.cache, _LINE + 1 + lengths[block] + lengths[block] // _LINE, block)
+                _Placeholder(
+                    self.cache, _LINE + 1 + lengths[block] + lengths[block] // _LINE, block
+                )
             )
 
         def first_block(block: str) -> Expr:
@@ -84,11 +86,11 @@ class Columns:
         return lines * column // min(self.widths.values()) + rest
 
     def _at(self, rule: Rule[Any], column: int) -> Rule[Any]:
-        if isinstance(rule, _Blank):
+        if isinstance(rule, _Placeholder):
             if rule.block is None:
                 return _ColumnRule(column, self.widths)
             return _BlockRule(self, column, self.templates[rule.block])
-        return _Lens(self, rule, column) if rule in self._own else rule
+        return _RuleAtColumn(self, rule, column) if rule in self._own else rule
 
 
 def _lowered(
@@ -102,7 +104,7 @@ def _lowered(
     return {name: tree.map_leaves(body, lower) for name, body in bodies.items()}
 
 
-class _Lens(Rule[State]):
+class _RuleAtColumn(Rule[State]):
     """A linked rule at one column. It only ever calls."""
 
     def __init__(self, columns: Columns, rule: Rule[Any], column: int) -> None:

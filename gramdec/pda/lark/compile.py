@@ -5,7 +5,7 @@ from gramdec.cache import Cache
 from gramdec.pda.automaton import MOST_WARNINGS, Automaton, no_sentence
 from gramdec.pda.compose.lowering import Lowering
 from gramdec.pda.lark.gaps import plain_name, with_gaps
-from gramdec.pda.lark.indentation import laid_out
+from gramdec.pda.lark.indentation import with_indentation
 from gramdec.pda.lark.lexicon import Lexicon
 from gramdec.pda.trees import analysis
 from gramdec.pda.trees.expression import ExpressionRule
@@ -27,7 +27,7 @@ def compile_lark(grammar: LarkGrammar) -> Automaton:
         names = dict.fromkeys(filter(None, map(grammar.shown_as, endless)))
         raise grammar.error(no_sentence(names), grammar.start)
     if lexicon.indentation:
-        body = laid_out(grammar, bodies, lexicon, cache)
+        body = with_indentation(grammar, bodies, lexicon, cache)
         if body is tree.NOTHING:
             message = "the grammar has no sentence: _INDENT and _DEDENT must follow a newline"
             raise grammar.error(message, grammar.start)

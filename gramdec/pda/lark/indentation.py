@@ -2,8 +2,8 @@
 
 The newline terminal stops after its last line break. Whatever stands first on the next line reads
 its own block's COLUMN, so a dedent reads nothing: the text simply fits an outer block. Each rule
-that can break a line gets a variant for each pair of spots where it may begin and end. The others,
-such as expressions, are linked as they are.
+that can break a line gets a variant for each pair of line states in which it may begin and end. The
+others, such as expressions, are linked as they are.
 """
 
 from collections.abc import Hashable, Iterator, Mapping
@@ -24,7 +24,7 @@ from gramdec.syntax.lark import DEDENT, INDENT, NEWLINE, LarkGrammar
 from gramdec.syntax.tree import Choice, Concat, Expr, Ref, Repeat
 
 
-class Spot(Enum):
+class LineState(Enum):
     """Where the text stands between two terminals."""
 
     IN_LINE = auto()
@@ -40,7 +40,7 @@ class _Block(Expr):
     body: Expr
 
 
-def laid_out(
+def with_indentation(
     grammar: LarkGrammar, bodies: Mapping[str, Expr], lexicon: Lexicon, cache: Cache
 ) -> Expr:
     """Calls for the start rule, at column 0. NOTHING if no text can be indented as it asks."""
@@ -62,7 +62,7 @@ def laid_out(
 
     rest = {name: tree.map_leaves(b, call_flat) for name, b in bodies.items() if name in breaking}
     variants = _Variants(grammar, rest, lexicon)
-    ends = [variants.of(call_flat(Ref(grammar.start)), Spot.IN_LINE, spot) for spot in Spot]
+    ends = [variants.of(call_flat(Ref(grammar.start)), LineState.IN_LINE, end) for end in LineState]
     columns = Columns(variants.bodies(), variants.shown, lexicon, grammar.terminals[NEWLINE], cache)
     return tree.choice(
         Call(columns.outermost[end.name]) for end in ends if end.name in columns.outermost
@@ -75,7 +75,7 @@ class _Variants:
         self._grammar, self._lexicon = grammar, lexicon
         self._bodies = {name: self._with_blocks(body, name) for name, body in bodies.items()}
         self._names: dict[Hashable, str] = {}
-        self._todo: list[tuple[str, Expr, Spot, Spot]] = []
+        self._todo: list[tuple[str, Expr, LineState, LineState]] = []
 
     def bodies(self) -> dict[str, Expr]:
         """Of the variants asked for so far, and of those that they use."""
@@ -110,31 +110,31 @@ class _Variants:
         message = "an _INDENT and a _DEDENT that are not in one sequence cannot be enforced"
         return self._grammar.error(message, rule, UnsupportedError)
 
-    def of(self, expr: Expr, before: Spot, after: Spot, key: Hashable = None) -> Ref:
-        """A rule for the texts of `expr` that lead from one spot to another."""
+    def of(self, expr: Expr, before: LineState, after: LineState, key: Hashable = None) -> Ref:
+        """A rule for the texts of `expr` that lead from one line state to another."""
         key = key or expr, before, after
         if key not in self._names:
             self._names[key] = f"%{len(self._names)}"
             self._todo.append((self._names[key], expr, before, after))
         return Ref(self._names[key])
 
-    def _between(self, expr: Expr, before: Spot, after: Spot) -> Expr:
+    def _between(self, expr: Expr, before: LineState, after: LineState) -> Expr:
         if not any(isinstance(node, Ref | _Block) for node in tree.walk(expr)):
             may_be_empty = expr is not tree.NOTHING and nfa.min_length(expr) == 0
-            if after is Spot.IN_LINE:
-                return tree.concat([_lead(before), expr])
+            if after is LineState.IN_LINE:
+                return tree.concat([_indentation_at(before), expr])
             return tree.EMPTY if may_be_empty and before is after else tree.NOTHING
         match expr:
             case Ref(name) if name == NEWLINE:
-                parts = [_lead(before), self._lexicon.gap, self._lexicon.calls[NEWLINE]]
-                return tree.concat(parts) if after is Spot.LINE_START else tree.NOTHING
+                parts = [_indentation_at(before), self._lexicon.gap, self._lexicon.calls[NEWLINE]]
+                return tree.concat(parts) if after is LineState.LINE_START else tree.NOTHING
             case Ref(name):
                 variant = self.of(self._bodies[name], before, after, name)
                 self.shown[variant.name] = self._grammar.shown_as(name)
                 return variant
-            case _Block(body) if before is Spot.LINE_START and after is not Spot.IN_LINE:
-                ends = [after] if after is Spot.LINE_START else [after, Spot.IN_LINE]
-                return tree.choice(Deeper(self.of(body, Spot.IN_LINE, e).name) for e in ends)
+            case _Block(body) if before is LineState.LINE_START and after is not LineState.IN_LINE:
+                ends = [after] if after is LineState.LINE_START else [after, LineState.IN_LINE]
+                return tree.choice(Deeper(self.of(body, LineState.IN_LINE, e).name) for e in ends)
             case Choice(parts):
                 return tree.choice([self._between(part, before, after) for part in parts])
             case Concat(parts):
@@ -146,22 +146,24 @@ class _Variants:
                 return tree.choice([more, tree.EMPTY]) if not low and before is after else more
         return tree.NOTHING
 
-    def _then(self, first: Expr, rest: Expr, key: Hashable, before: Spot, after: Spot) -> Expr:
+    def _then(
+        self, first: Expr, rest: Expr, key: Hashable, before: LineState, after: LineState
+    ) -> Expr:
         options = []
-        for spot in Spot:
+        for middle in LineState:
             if isinstance(first, Concat | Repeat):
-                head: Expr = self.of(first, before, spot)
+                head: Expr = self.of(first, before, middle)
             else:
-                head = self._between(first, before, spot)
+                head = self._between(first, before, middle)
             if head is not tree.NOTHING:
-                options.append(tree.concat([head, self.of(rest, spot, after, key)]))
+                options.append(tree.concat([head, self.of(rest, middle, after, key)]))
         return tree.choice(options)
 
 
-def _lead(spot: Spot) -> Expr:
+def _indentation_at(before: LineState) -> Expr:
     """What must be read before a terminal."""
-    leads = {Spot.IN_LINE: tree.EMPTY, Spot.LINE_START: Ref(COLUMN)}
-    return leads.get(spot, tree.NOTHING)
+    reads = {LineState.IN_LINE: tree.EMPTY, LineState.LINE_START: Ref(COLUMN)}
+    return reads.get(before, tree.NOTHING)
 
 
 def _sequence(expr: Expr) -> Iterator[Expr]:

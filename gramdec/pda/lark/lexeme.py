@@ -21,13 +21,13 @@ from gramdec.regular.minimal import minimal
 from gramdec.syntax.lark import Terminal
 
 # A terminal's open language in each context: after each kind of character that lookbehinds see.
-Pattern = tuple[Language, ...]
+ByContext = tuple[Language, ...]
 
-_HEAD_LENGTH = 4
+_FIRST_CHARACTERS = 4
 # A rival that is still running after this many steps is kept without further proof.
-_LONGEST_RIVALRY = 2_000
+_MOST_RIVAL_STEPS = 2_000
 # An ignored terminal with more states than this is not looked into.
-MOST_SURVEYED = 2_000
+MOST_EXAMINED = 2_000
 
 
 class Role(Enum):
@@ -47,7 +47,7 @@ class Lexing:
     A mark is a rule that reads nothing. A lexeme learns its place from those that are called.
     """
 
-    margin: Rule[Any]  # The mark that no more indentation may follow.
+    no_indent: Rule[Any]  # The mark that no more indentation may follow.
     text_end: Rule[Any]  # The mark that the text may end.
     context_marks: list[Rule[Any]]  # For each context but the first.
     ignores_whitespace: bool
@@ -57,8 +57,8 @@ class Lexing:
     lexemes: list[Lexeme] = field(default_factory=list)
 
     @cached_property
-    def contenders(self) -> list[Lexeme]:
-        return [lexeme for lexeme in self.lexemes if lexeme.contends]
+    def with_rivals(self) -> list[Lexeme]:
+        return [lexeme for lexeme in self.lexemes if lexeme.has_rivals]
 
 
 class Lexeme(PlaceRule):
@@ -69,8 +69,8 @@ class Lexeme(PlaceRule):
         lexing: Lexing,
         terminal: Terminal,
         role: Role,
-        reads: Pattern,
-        longest: Pattern | None,
+        reads: ByContext,
+        longest: ByContext | None,
     ) -> None:
         """It reads a text of `reads`, and may not end where `longest` has a longer match."""
         self.terminal = terminal
@@ -89,12 +89,12 @@ class Lexeme(PlaceRule):
         super().__init__(self._beginning(easiest), terminal.name)
 
     @property
-    def contends(self) -> bool:
+    def has_rivals(self) -> bool:
         """Whether it has rivals and is one."""
         return self._lexing.ignores_whitespace and self.role not in (Role.BLANK, Role.INDENTATION)
 
     def entry(self, expected: Collection[Rule[Any]]) -> State:
-        key = tuple([rule for rule in self._influences if rule in expected])
+        key = tuple([rule for rule in self._relevant_rules if rule in expected])
         return self._entries.get(key) or self._entries.setdefault(key, self._enter(key))
 
     def first_bytes(self) -> Collection[int]:
@@ -105,7 +105,7 @@ class Lexeme(PlaceRule):
         lexing = self._lexing
         context = next((n for n, m in enumerate(lexing.context_marks, 1) if m in expected), 0)
         own = self.reads[context]
-        if lexing.margin in expected:
+        if lexing.no_indent in expected:
             own = languages.beginning_with(own, ~lexing.indentation)
         if self._needed_next and not any(rule in expected for rule in self._needed_next):
             own = NONE
@@ -124,13 +124,13 @@ class Lexeme(PlaceRule):
         return Place(self.reads[context], itself, blanks=None if self.role is Role.PLAIN else 0)
 
     @cached_property
-    def _influences(self) -> list[Rule[Any]]:
+    def _relevant_rules(self) -> list[Rule[Any]]:
         """The rules whose being expected changes where this one starts."""
         lexing = self._lexing
         rules: list[Rule[Any]] = [r for r, _, c in self._rivals if c is not Claim.LONGER_IN_WORD]
         indents = any(one.first & lexing.indentation for one in self.reads)
         if indents and self.role is not Role.INDENTATION:
-            rules.append(lexing.margin)
+            rules.append(lexing.no_indent)
         if self._no_gap:
             rules.append(self._no_gap)
         return [*rules, *lexing.context_marks, *self._needed_next]
@@ -140,8 +140,8 @@ class Lexeme(PlaceRule):
         """A line comment must not begin where nothing can read its newline: it could never end."""
         if not (self.role is Role.IGNORED and self.longest):
             return []
-        states = [s for one in self.longest for s in languages.reachable(one, MOST_SURVEYED)]
-        if len(states) > MOST_SURVEYED:
+        states = [s for one in self.longest for s in languages.reachable(one, MOST_EXAMINED)]
+        if len(states) > MOST_EXAMINED:
             return []
         stoppers = reduce(or_, (unextended(ALL, s).first for s in states if s.final), NO_CHARACTER)
         if stoppers & shorthand_class(r"\w"):
@@ -149,24 +149,28 @@ class Lexeme(PlaceRule):
         readers = [
             other
             for other in self._lexing.lexemes
-            if any(one.first & stoppers for one in other.reads) and not other.swallows(self)
+            if any(one.first & stoppers for one in other.reads) and not other.includes(self)
         ]
         return [self._lexing.text_end, *readers]
 
-    def swallows(self, other: Lexeme) -> bool:
+    def includes(self, other: Lexeme) -> bool:
         """Whether all of another's texts are this one's too, as with comments in a newline."""
         pairs = zip(other.reads, self.longest or self.reads, strict=True)
-        return self.contends and all(
+        return self.has_rivals and all(
             (a is NONE or a.first & b.first) and lengths.is_subset(a, b) for a, b in pairs
         )
 
     @cached_property
-    def _rivals(self) -> list[tuple[Lexeme, Pattern, Claim]]:
+    def _rivals(self) -> list[tuple[Lexeme, ByContext, Claim]]:
         """Only those that can make a difference, so that few places are told apart."""
-        others = self._lexing.contenders if self.contends else []
+        others = self._lexing.with_rivals if self.has_rivals else []
         burn(len(others))
-        for index, chars in enumerate(self._head):
-            others = [o for o in others if index >= len(o._head) or o._head[index].meets(chars)]
+        for index, chars in enumerate(self._first_characters):
+            others = [
+                o
+                for o in others
+                if index >= len(o._first_characters) or o._first_characters[index].meets(chars)
+            ]
         return self._lazy_rivals() + [
             (other, other.longest, claim)
             for other in others
@@ -175,7 +179,7 @@ class Lexeme(PlaceRule):
             if self._matters(other.longest, claim)
         ]
 
-    def _lazy_rivals(self) -> list[tuple[Lexeme, Pattern, Claim]]:
+    def _lazy_rivals(self) -> list[tuple[Lexeme, ByContext, Claim]]:
         others = self._lexing.lexemes if self._lexing.has_lazy and self.role is Role.PLAIN else []
         burn(len(others))
         return [
@@ -186,11 +190,11 @@ class Lexeme(PlaceRule):
         ]
 
     @cached_property
-    def _head(self) -> list[CharClass]:
+    def _first_characters(self) -> list[CharClass]:
         """What its first characters can be, up to where it may end: a quick sieve for rivals."""
         head: list[CharClass] = []
         level = set(self.longest or self.reads)
-        while level and len(head) < _HEAD_LENGTH and not any(one.final for one in level):
+        while level and len(head) < _FIRST_CHARACTERS and not any(one.final for one in level):
             head.append(reduce(or_, (one.first for one in level)))
             level = {rest for one in level for _, rest in one.branches}
         return head
@@ -203,7 +207,7 @@ class Lexeme(PlaceRule):
             return Claim.SAME_OR_LONGER
         return Claim.LONGER
 
-    def _matters(self, pattern: Pattern, claim: Claim) -> bool:
+    def _matters(self, pattern: ByContext, claim: Claim) -> bool:
         """Whether a rival can forbid an ending that this terminal's own longer matches allow."""
         todo = list(zip(self.reads, self.longest or self.reads, pattern, strict=True))
         seen = set(todo)
@@ -212,7 +216,7 @@ class Lexeme(PlaceRule):
                 allowed = despite(minimal(own.follow), (itself, Claim.OWN), True)
                 if despite(allowed, (rival, claim), True) is not allowed:
                     return True
-            if len(todo) > _LONGEST_RIVALRY:
+            if len(todo) > _MOST_RIVAL_STEPS:
                 return True
             burn(5 + len(own.branches) * len(rival.branches))
             for (first, a), (second, c) in product(own.branches, rival.branches):

@@ -7,7 +7,7 @@ from functools import cache
 
 from gramdec.cache import Cache
 from gramdec.errors import GrammarError, UnsupportedError
-from gramdec.pda.lark.lexeme import MOST_SURVEYED, Lexeme, Lexing, Pattern, Role
+from gramdec.pda.lark.lexeme import MOST_EXAMINED, ByContext, Lexeme, Lexing, Role
 from gramdec.pda.trees.expression import ExpressionRule
 from gramdec.pda.trees.nfa import Call
 from gramdec.regular import languages, lengths
@@ -44,9 +44,9 @@ class Lexicon:
         newline = grammar.terminals.get(NEWLINE)
         self.ignores_whitespace = any(self._blank_part(t) is not NONE for t in grammar.ignored)
         self.indentation = self._indentation(newline) if newline else NO_CHARACTER
-        self.margin, self.text_end = ExpressionRule(cache, None), ExpressionRule(cache, None)
+        self.no_indent, self.text_end = ExpressionRule(cache, None), ExpressionRule(cache, None)
         self._lexing = Lexing(
-            self.margin,
+            self.no_indent,
             self.text_end,
             [ExpressionRule(cache, None) for _ in self._contexts[1:]],
             self.ignores_whitespace,
@@ -65,12 +65,12 @@ class Lexicon:
         if newline:
             self.gap_in_brackets = self._gap([*grammar.ignored, newline])
             opening = tree.repeat(self._blank_first_line(newline), 0, 1)
-            self.text_start = tree.concat([opening, Call(self.margin)])
+            self.text_start = tree.concat([opening, Call(self.no_indent)])
         lexemes = self._lexing.lexemes
         comments = [lexeme for lexeme in lexemes if lexeme.role is Role.IGNORED]
         for lexeme in lexemes:
             # A terminal that is also a comment could be taken for one, so samples avoid both.
-            lexeme.ignored = lexeme in comments or any(c.swallows(lexeme) for c in comments)
+            lexeme.ignored = lexeme in comments or any(c.includes(lexeme) for c in comments)
         # Whether any terminal's return can carry a guard.
         self.has_guards = bool(newline or self._lexing.has_lazy) or any(
             lexeme.longest or not all(one.is_exact for one in lexeme.reads) for lexeme in lexemes
@@ -87,9 +87,9 @@ class Lexicon:
         last = first_matches(tree.concat([tree.Literal(blank.encode()), more])).at_start
         return self._whitespace(newline, Role.INDENTATION, last)
 
-    def _narrowed(self, terminal: Terminal, regex: str) -> Pattern:
+    def _narrowed(self, terminal: Terminal, regex: str) -> ByContext:
         language = _regex(regex)
-        with _blaming(terminal):
+        with _errors_at(terminal):
             return tuple(_common(one, language) for one in self._patterns[terminal])
 
     def _terminal(self, terminal: Terminal) -> Expr:
@@ -108,7 +108,9 @@ class Lexicon:
     def _newline(self, terminal: Terminal) -> Expr:
         """Up to its last line break. The indentation after that is read by the block."""
         lines, longest = (self._narrowed(terminal, r) for r in (_WHOLE_LINES, _NOT_INDENTED))
-        return tree.concat([self._call(terminal, Role.NEWLINE, lines, longest), Call(self.margin)])
+        return tree.concat(
+            [self._call(terminal, Role.NEWLINE, lines, longest), Call(self.no_indent)]
+        )
 
     def _indentation(self, newline: Terminal) -> CharClass:
         blanks = [blank for blank in " \t" if _has_text(self._narrowed(newline, f".*\n{blank}"))]
@@ -151,20 +153,20 @@ class Lexicon:
 
     def _looks_around(self, terminal: Terminal) -> bool:
         first, *others = self._narrowed(terminal, _BLANK)
-        states = languages.reachable(first, MOST_SURVEYED)
+        states = languages.reachable(first, MOST_EXAMINED)
         return (
-            len(states) > MOST_SURVEYED
+            len(states) > MOST_EXAMINED
             or any(state.follow not in (ALL, NONE) for state in states)
             or not all(lengths.are_equal(first, other) for other in others)
         )
 
     def _call(
-        self, terminal: Terminal, role: Role, pattern: Pattern, longest: Pattern | None
+        self, terminal: Terminal, role: Role, pattern: ByContext, longest: ByContext | None
     ) -> Expr:
         """A lexeme for each context that the terminal can leave behind."""
         options = []
         for context in filter(None, self._contexts):
-            with _blaming(terminal):
+            with _errors_at(terminal):
                 reads = tuple(_common(one, _ending_in(context)) for one in pattern)
             if _has_text(reads):
                 lexeme = Lexeme(self._lexing, terminal, role, reads, longest)
@@ -174,7 +176,7 @@ class Lexicon:
 
 
 @contextmanager
-def _blaming(terminal: Terminal) -> Iterator[None]:
+def _errors_at(terminal: Terminal) -> Iterator[None]:
     try:
         yield
     except GrammarError as error:
@@ -183,7 +185,7 @@ def _blaming(terminal: Terminal) -> Iterator[None]:
 
 def _first_matches(terminal: Terminal) -> FirstMatches:
     expr = terminal.regex()
-    with _blaming(terminal):
+    with _errors_at(terminal):
         return first_matches(expr)
 
 
@@ -217,5 +219,5 @@ def _common(language: Language, narrowing: Language) -> Language:
     return NONE if lengths.is_empty(both) else both
 
 
-def _has_text(pattern: Pattern) -> bool:
+def _has_text(pattern: ByContext) -> bool:
     return any(one is not NONE for one in pattern)
