@@ -59,6 +59,25 @@ def test_properties_and_posix_classes_hold_in_a_regex_and_a_terminal(pattern):
         assert list(filter(terminal.accepts, CHARACTERS)) == expected
 
 
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        *("[a-z&&[^aeiou]]", r"[\p{L}--[a-z]]", r"[\S--\d--[_é]]", r"[^\p{L}&&\p{Lu}]"),
+        *(
+            r"[[^a]&&\p{L}]",
+            r"[[[:alpha:]7]--\p{Latin}]",
+            r"[[:alpha:]&&[:upper:]]",
+            r"[!-z--\w&&\S]",
+        ),
+    ],
+)
+def test_classes_intersect_and_subtract(pattern):
+    expected = [c for c in CHARACTERS if regex.fullmatch(pattern, c, regex.VERSION1)]
+    assert list(filter(Grammar.from_regex(pattern).accepts, CHARACTERS)) == expected
+    with pytest.raises(UnsupportedError, match="validators read differently"):
+        Grammar.from_schema({"type": "string", "pattern": pattern})
+
+
 def test_spellings_of_other_engines():
     assert Grammar.from_regex(r"(?<name>\x{1F419})\u{e9}[\w-.]\z").accepts("🐙é-")
 
@@ -72,7 +91,9 @@ def test_spellings_of_other_engines():
         ("[(?>]a(?>b)", UnsupportedError, "an atomic group", 7),
         ("a{2}+", UnsupportedError, "a possessive quantifier", 2),
         ("a(?R)", UnsupportedError, "a recursive pattern", 2),
-        ("[a-z&&[^aeiou]]", UnsupportedError, "an operation on sets", 5),
+        ("[a-z&&[a-f--[c]]]", UnsupportedError, "a set operation inside another", 11),
+        (r"[a-z--[c]x]", GrammarError, "expected ], && or --", 10),
+        ("a[:digit:]", GrammarError, "write [[:digit:]]", 2),
         (r"a\p{Klingon}", GrammarError, "unknown Unicode property", 2),
         (r"\p{L)(}", GrammarError, "unknown Unicode property", 1),
         ("[[:vowel:]]", GrammarError, "unknown POSIX class", 2),

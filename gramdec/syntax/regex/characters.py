@@ -23,8 +23,9 @@ _POSIX_NAMES = {
     *("alnum", "alpha", "ascii", "blank", "cntrl", "digit", "graph"),
     *("lower", "print", "punct", "space", "upper", "word", "xdigit"),
 }
-# Rust and Java take these for operators, and Python for characters.
-_SET_OPERATION = re.compile(r"(?:&&|--)(?:\[(?!\])|\\[pP])")
+# As in Rust and Java. Python would read characters, which nobody who writes this means.
+_SET_OPERATOR = re.compile(r"(?:&&|--)(?=\[(?!\])|\\[pPdDsSwW])")
+_INNER_CLASS = re.compile(rf"\[(?!:)(?:\\.|\[:\w+:\]|[^\[\]\\])++\](?={_SET_OPERATOR.pattern})")
 
 
 class CharacterReader(Scanner):
@@ -64,19 +65,50 @@ class CharacterReader(Scanner):
     def character_class(self) -> Charset:
         """After its opening bracket."""
         opening = self.at - 1
+        self.check_class(opening)
         negated = self.take("^")
         self.is_negated ^= negated
+        is_nested = _INNER_CLASS.match(self.text, self.at)
+        found = self._operand(opening) if is_nested else self._listed(opening)
+        while not self.take("]"):
+            if not (operator := self.set_operator()):
+                raise self.error("expected ], && or -- after a set operation", self.at)
+            other = self._operand(opening)
+            other = other if operator == "&&" else charset.complement(other)
+            found = charset.intersection(found, other)
+        self.is_negated ^= negated
+        return charset.complement(found) if negated else found
+
+    def check_class(self, opening: int) -> None:
+        if (found := _POSIX.match(self.text, opening)) and found[2] in _POSIX_NAMES:
+            raise self.error(f"a POSIX class stands inside a class: write [{found[0]}]", opening)
+
+    def set_operator(self) -> str | None:
+        found = self.match(_SET_OPERATOR)
+        return found[0] if found else None
+
+    def _operand(self, opening: int) -> Charset:
+        """A class with no operations of its own, or an escape that stands for a set."""
+        if _POSIX.match(self.text, self.at) or not self.take("["):
+            member = self._member(in_class=True)
+            return self.cased([(member, member)]) if isinstance(member, int) else member
+        negated = self.take("^")
+        found = self._listed(opening)
+        if not self.take("]"):
+            raise self.refusal("a set operation inside another", self.at)
+        return charset.complement(found) if negated else found
+
+    def _listed(self, opening: int) -> Charset:
+        """The members up to a closing bracket or a set operator."""
         listed: list[tuple[int, int]] = []
         sets: list[tuple[int, int]] = []
         first = self.at
-        while self.at == first or not self.take("]"):
-            if (start := self.at) == len(self.text):
+        while (start := self.at) == first or not self._ends_list():
+            if start == len(self.text):
                 raise self.error("unterminated character set", opening)
-            if _SET_OPERATION.match(self.text, start):
-                raise self.refusal("an operation on sets inside a class", start)
             members = [self._member(in_class=True)]
             is_range = self.text[self.at : self.at + 2] not in ("-", "-]")
-            if is_range and not _SET_OPERATION.match(self.text, self.at) and self.take("-"):
+            if is_range and not self._ends_list() and self.take("-"):
                 members += [ord("-"), self._member(in_class=True)]
             match members:
                 case [int(low), _, int(high)]:
@@ -86,9 +118,10 @@ class CharacterReader(Scanner):
                 case _:  # Beside a set, as in `[\w-.]`, a hyphen is itself.
                     listed += [(code, code) for code in members if isinstance(code, int)]
                     sets += [span for one in members if isinstance(one, tuple) for span in one]
-        self.is_negated ^= negated
-        found = charset.charset([*self.cased(listed), *sets])
-        return charset.complement(found) if negated else found
+        return charset.charset([*self.cased(listed), *sets])
+
+    def _ends_list(self) -> bool:
+        return self.text.startswith("]", self.at) or bool(_SET_OPERATOR.match(self.text, self.at))
 
     def _member(self, in_class: bool) -> int | Charset:
         start = self.at

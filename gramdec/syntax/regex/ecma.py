@@ -7,7 +7,7 @@ narrow one to count as matching, and fail the wide one to count as failing.
 
 import re
 
-from gramdec.errors import UnsupportedError
+from gramdec.errors import GrammarError, UnsupportedError
 from gramdec.syntax import charset
 from gramdec.syntax.charset import Charset
 from gramdec.syntax.regex.reader import RegexReader
@@ -19,17 +19,7 @@ _SPACES = charset.of(
 )
 _DISPUTED_SPACES = charset.of("\x1c\x1d\x1e\x1f\x85\ufeff")
 # Not ECMA's, and ASCII only in Java.
-_JAVA_PROPERTIES = {
-    "Alnum",
-    "Blank",
-    "Cntrl",
-    "Digit",
-    "Graph",
-    "Print",
-    "Punct",
-    "Space",
-    "XDigit",
-}
+_JAVA_PROPERTIES = re.compile("Alnum|Blank|Cntrl|Digit|Graph|Print|Punct|Space|XDigit")
 _CONTROL = re.compile("c([A-Za-z])")
 _SURROGATE_PAIR = re.compile(r"u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})", re.IGNORECASE)
 
@@ -42,6 +32,13 @@ class _EcmaReader(RegexReader):
     def __init__(self, source: Source, wide: bool) -> None:
         super().__init__(source, re.ASCII)
         self._wide = wide
+
+    def error(self, problem: str, offset: int) -> GrammarError:
+        """Like a refusal, it is worded to follow "the pattern has"."""
+        return self.source.error(f"a bad regular expression: {problem}", offset)
+
+    def refusal(self, feature: str, offset: int) -> GrammarError:
+        return self.source.error(f"{feature}, which cannot be enforced", offset, UnsupportedError)
 
     @property
     def _is_wide(self) -> bool:
@@ -59,7 +56,7 @@ class _EcmaReader(RegexReader):
         return charset.named(f"[[:{name}:]]", not self._is_wide, self.has(re.IGNORECASE))
 
     def with_property(self, name: str) -> Charset:
-        if name in _JAVA_PROPERTIES:
+        if _JAVA_PROPERTIES.fullmatch(name):
             return self.posix(name.lower())
         return charset.named(f"\\p{{{name}}}", False, self.has(re.IGNORECASE))
 
@@ -67,6 +64,12 @@ class _EcmaReader(RegexReader):
         if self.take("]"):
             return ()
         return charset.ANY if self.take("^]") else super().character_class()
+
+    def check_class(self, opening: int) -> None:
+        """Every validator takes `[:digit:]` for a set of letters."""
+
+    def set_operator(self) -> str | None:
+        raise UnsupportedError("uses && or -- in a class, which validators read differently")
 
     def escape(self, start: int, in_class: bool) -> int | Charset:
         if found := self.match(_CONTROL):
