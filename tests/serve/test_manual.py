@@ -1,7 +1,6 @@
 """The examples of docs/server.md, against the real command."""
 
 import re
-import runpy
 import signal
 import subprocess
 import sys
@@ -13,6 +12,11 @@ import pytest
 from tests.serve.servers import ENDLESS, HELLO
 
 MANUAL = Path(__file__).parents[2] / "docs" / "server.md"
+NO_TELEMETRY = {
+    "OPENAI_AGENTS_DISABLE_TRACING": "1",
+    "LANGSMITH_TRACING": "false",
+    "PYDANTIC_AI_NO_BANNER": "1",
+}
 # A test run in the background passes on its indifference to Ctrl-C.
 INTERRUPTIBLE = """
 import signal, gramdec.cli
@@ -21,7 +25,7 @@ gramdec.cli.main()
 """
 
 
-def test_the_examples_run_and_the_server_stops_quietly(model_folder, tmp_path, capsys, monkeypatch):
+def test_the_examples_run_and_the_server_stops_quietly(model_folder, tmp_path, monkeypatch):
     script = tmp_path / "examples.py"
     command = [sys.executable, "-c", INTERRUPTIBLE, "serve", "-m", model_folder, "--port", "0"]
     examples = "\n".join(re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL))
@@ -31,7 +35,11 @@ def test_the_examples_run_and_the_server_stops_quietly(model_folder, tmp_path, c
             for name, value in re.findall(r"([A-Z_]+)=(\S+)", MANUAL.read_text()):
                 monkeypatch.setenv(name, value.replace("http://127.0.0.1:8080", url[: -len("/v1")]))
             script.write_text(examples)
-            with runpy.run_path(script)["client"] as client:
+            for name, value in NO_TELEMETRY.items():
+                monkeypatch.setenv(name, value)
+            done = subprocess.run([sys.executable, script], capture_output=True, text=True)
+            assert done.returncode == 0, done.stderr
+            with openai.OpenAI(base_url=url) as client:
                 chunks = client.chat.completions.create(
                     model="default",
                     messages=HELLO,
@@ -46,7 +54,7 @@ def test_the_examples_run_and_the_server_stops_quietly(model_folder, tmp_path, c
         finally:
             server.kill()
     assert re.fullmatch(
-        r"(mood='\w+'\n){3}(happy|sad)\nFunction\(.*name='thermometer'.*\)\n",
-        capsys.readouterr().out,
+        r"(mood='\w+'\n){7}(happy|sad)\nFunction\(.*name='thermometer'.*\)\n",
+        done.stdout,
         re.DOTALL,
     )
