@@ -3,10 +3,14 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
+from gramdec.chat.model import ChatModel
+from gramdec.chat.prompts.encoding import check_length
 from gramdec.chat.tools import Toolbox
 from gramdec.engine.answer.answer import Answer
 from gramdec.engine.engine import Engine, context_tokens
+from gramdec.engine.prompt import Prompt
 from gramdec.engine.request import Request
+from gramdec.errors import LimitError
 from gramdec.formats import compile_inline
 from gramdec.fuel import Fuel
 from gramdec.grammar import Grammar
@@ -63,11 +67,25 @@ class Preparer:
             toolbox = Toolbox.of(tools.definitions, tools.choice, tools.in_parallel)
         options |= {"show_schema": is_shown, "tools": toolbox}
         with blaming(query.prompt_param), fuel.burning():
+            for prompt in query.prompts:
+                self._check_size(prompt)
             requests = [
                 Request.of(self._tokenizer, prompt, grammar, options, self._context)
                 for prompt in query.prompts
             ]
         return requests, toolbox.dropped
+
+    def _check_size(self, prompt: Prompt) -> None:
+        """Refuses what is plainly too long, before it is rendered or indexed for quotes."""
+        if isinstance(prompt, str):
+            text, least = prompt, 0
+        else:
+            messages = [entry for entry in prompt if isinstance(entry, dict)]
+            text = "\n".join(m["content"] for m in messages if m["role"] == "user")
+            least = len(prompt) + len(messages)  # An id is a token, and a turn at least two.
+        if least > self._context:
+            raise LimitError(f"the prompt is over {self._context:,} tokens (limit CONTEXT_TOKENS)")
+        check_length(ChatModel.of(self._tokenizer).template, text, self._context)
 
     def _budget(self, query: Query, prompt_tokens: int) -> int:
         room = self._context - prompt_tokens

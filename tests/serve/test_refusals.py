@@ -135,6 +135,23 @@ def test_a_prompt_far_past_the_context_is_not_all_tokenised(small_context, route
     assert 0 < sum(tokenised) < len(text) / 20
 
 
+@pytest.mark.parametrize(
+    ("route", "body"),
+    [
+        ("/v1/completions", {"prompt": [5] * 101}),
+        (CHAT, {"messages": HELLO * 51}),
+        (
+            CHAT,
+            {"messages": [HELLO[0] | {"content": "a " * 999}], "json_schema": {"x-quote": True}},
+        ),
+    ],
+)
+def test_no_work_is_begun_on_a_prompt_that_cannot_fit(small_context, route, body, monkeypatch):
+    monkeypatch.delattr("gramdec.serve.preparation.Request")
+    reply = small_context.http.post(route, json=body)
+    assert (reply.status_code, reply.json()["error"]["code"]) == (400, "context_length_exceeded")
+
+
 def test_the_default_budget_shrinks_to_the_room_that_is_left(small_context):
     messages = [HELLO[0] | {"content": "word " * 60}]
     assert small_context.chat(messages=messages).usage.total_tokens == 100
