@@ -93,3 +93,10 @@ def test_dynamic_scopes_stop_at_a_limit():
     definitions = {f"{side}{n}": resource(n, side) for n in range(31) for side in "ab"}
     with pytest.raises(LimitError, match="dynamic scopes"):
         Grammar.from_schema({"$ref": "a0", "$defs": definitions})
+
+
+def test_many_dependencies_do_not_multiply():
+    needs = {f"a{n}": [f"b{n}"] if n % 2 else {"required": [f"b{n}"]} for n in range(60)}
+    grammar = Grammar.from_schema({"dependencies": needs})
+    texts = ['{"a1":1,"b2":1,"b1":1}', '{"a1":1,"b2":1}', '{"a2":1}']
+    assert list(filter(grammar.accepts, texts)) == texts[:1]
