@@ -193,7 +193,8 @@ def _language(place: Subschema, keyword: str, pattern: str, verdict: bool) -> La
     try:
         language = search_language(pattern, not verdict)
     except GrammarError as error:
-        problem = error.message if error.line is None else f"has {error.message}"
+        lead = "is refused, as" if isinstance(error, UnsupportedError) else "has"
+        problem = error.message if error.line is None else f"{lead} {error.message}"
         raise place.error(keyword, f"{problem}: {pattern[:200]}", type(error)) from None
     return language if verdict else languages.negation(language)
 
