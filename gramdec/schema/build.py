@@ -6,11 +6,11 @@ is dropped. The rules' states are still built only as texts reach them.
 
 from collections import defaultdict, deque
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from gramdec import limits
-from gramdec.cache import Cache
+from gramdec.cache import SHARED, Cache
 from gramdec.errors import GrammarError, LimitError
 from gramdec.fuel import burn
 from gramdec.pda.rule import Rule
@@ -27,20 +27,19 @@ from gramdec.schema.quotes.rule import mentions_quote
 from gramdec.schema.read.document import Document, Subschema
 from gramdec.schema.rules.arrays.rule import ArrayRule
 from gramdec.schema.rules.arrays.unique import UniqueArrayRule
-from gramdec.schema.rules.context import Container, Context, Value
+from gramdec.schema.rules.context import Compiler, Container, Context, Value
 from gramdec.schema.rules.measure import measure
 from gramdec.schema.rules.objects.rule import ObjectRule
 from gramdec.schema.rules.objects.syntax import arguments_syntax, object_syntaxes
 from gramdec.schema.rules.outer import OtherArgumentRule, RootRule
-from gramdec.schema.rules.punctuation import array_marks
-from gramdec.schema.rules.recording.liveness import Liveness
-from gramdec.schema.rules.recording.unseen import UnseenRule
 from gramdec.schema.rules.scalars.factory import Scalars
-from gramdec.schema.shapes import ArraySpec, ObjectSpec, Spec, Term
-from gramdec.schema_options import SchemaOptions
+from gramdec.schema.shapes import ANYTHING, ArraySpec, ObjectSpec, Spec, Term
+from gramdec.schema_options import SchemaOptions, Whitespace
 
 
 class Builder:
+    """Makes the rules for one document and, if it has quotes, one source."""
+
     def __init__(
         self,
         document: Document,
@@ -48,9 +47,10 @@ class Builder:
         notation: Notation | None = None,
         first: "Builder | None" = None,
         source: Quotable | None = None,
+        cache: Cache | None = None,
     ) -> None:
         """With a `source`, all that holds no quote is taken from the `first` builder."""
-        self.cache = Cache()
+        self.cache = cache or Cache()
         self._document, self._notation = document, notation
         self._normaliser: Normaliser = first._normaliser if first else Normaliser()
         self._spend: Callable[[int], None] = burn if first else self._normaliser.algebra.spend
@@ -63,18 +63,14 @@ class Builder:
         self._arguments: list[Value] = []
         self._omission: Omission | None = None
         self._scalars = Scalars(self._normaliser.shape, notation, source, self.cache)
-        self._context = Context(
-            options,
-            array_marks(options.whitespace),
-            self.cache,
+        compiler = Compiler(
             self._value,
             self._normaliser.shape,
             self._scalars.canonical,
             self._scalars.key_contents,
             self._spend,
-            UnseenRule(self.cache),
-            Liveness(self.cache),
         )
+        self._context = Context(options, self.cache, compiler)
 
     def warnings(self) -> list[str]:
         """After `build`."""
@@ -109,6 +105,20 @@ class Builder:
             raise self._omission or self._unsatisfiable(root)
         return RootRule(written, self.cache)
 
+    def release(self) -> None:
+        """After `build`, unless there are quotes: let go of all that the rules do not need.
+
+        It is full of cycles, and would cost every later garbage collection more than the rules do.
+        """
+        if any(
+            isinstance(spec, ArraySpec) and spec.unique for spec, _ in self._containers.values()
+        ):
+            return
+        for value in (*self._values.values(), *self._arguments):
+            value.term = ANYTHING
+        del self._context.compiler, self._normaliser.algebra
+        vars(self._document).clear()
+
     @property
     def has_quotes(self) -> bool:
         return self._document.names_quotes and any(map(self._quotes, self._values.values()))
@@ -135,6 +145,8 @@ class Builder:
         return {key: value for key, value in self._values.items() if value not in quoting}
 
     def _value(self, term: Term) -> Value:
+        if not term and self.cache is not SHARED:
+            return _any_value(self._context.options.whitespace, self._notation)
         key: Term | str = term
         if len(term) == 1:
             ((place, verdict),) = term
@@ -205,3 +217,11 @@ class Builder:
                 break
             seen.add(value := culprit)
         return self._place(value).error(None, "no value can satisfy the schema here")
+
+
+@lru_cache(maxsize=64)
+def _any_value(whitespace: Whitespace, notation: Notation | None) -> Value:
+    """Any JSON at all. Every schema shares its rules, and so their states."""
+    builder = Builder(Document(True), SchemaOptions(whitespace=whitespace), notation, cache=SHARED)
+    builder.build()
+    return builder._value(ANYTHING)

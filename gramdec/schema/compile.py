@@ -31,7 +31,7 @@ def compile_schema(
     try:
         # A copy through JSON: tuples become lists, and later changes to the dict do nothing.
         text = json.dumps(schema, ensure_ascii=False, allow_nan=False)
-        return _compile(json.loads(text), options, notation)
+        return _compile(json.loads(text), text, options, notation)
     except (TypeError, ValueError) as error:
         raise GrammarError(f"the schema is not JSON: {error}", pointer="") from None
     except RecursionError:
@@ -44,7 +44,9 @@ def compile_schema_text(
     try:
         text = read_text(source)
         try:
-            automaton = _compile(text.value, options, notation)
+            automaton = _compile(
+                text.value, json.dumps(text.value, ensure_ascii=False), options, notation
+            )
         except GrammarError as error:
             if error.pointer is not None:
                 placed = source.error("", text.offset_of(error.pointer))
@@ -61,7 +63,7 @@ def compile_schema_text(
     return replace(automaton, source=source, spans=spans, warnings=warnings)
 
 
-def _compile(value: Any, options: SchemaOptions, notation: Notation | None) -> Automaton:
+def _compile(value: Any, text: str, options: SchemaOptions, notation: Notation | None) -> Automaton:
     dropped: dict[str, str] = {}
     while True:
         try:
@@ -79,8 +81,11 @@ def _compile(value: Any, options: SchemaOptions, notation: Notation | None) -> A
         start,
         builder.cache,
         warnings=(*dropped.values(), *builder.warnings()[:MOST_WARNINGS]),
-        describe_schema=lambda: json.dumps(value, ensure_ascii=False),
+        describe_schema=lambda: text,
         parse_value=None if notation else json.loads,
         dropped=tuple((pointer.rpartition("/")[2], pointer) for pointer in dropped),
     )
-    return awaiting_source(automaton, builder.rebuild) if builder.has_quotes else automaton
+    if builder.has_quotes:
+        return awaiting_source(automaton, builder.rebuild)
+    builder.release()
+    return automaton

@@ -10,6 +10,7 @@ import pytest
 from gramdec import Grammar, limits
 from gramdec.cache import SHARED
 from gramdec.grammar import automaton_of
+from gramdec.schema.read.document import Subschema
 
 INTEGER, STRING = {"type": "integer"}, {"type": "string"}
 
@@ -109,3 +110,14 @@ def test_memory_stays_near_the_cap(job, monkeypatch, request):
     request.getfixturevalue("tracing")
     assert grammar.accepts(text)
     assert traced() < 1.5 * cap
+
+
+def test_a_grammar_does_not_keep_its_document():
+    def places():
+        return sum(type(one) is Subschema for one in gc.get_objects())
+
+    Grammar.from_schema(True)
+    before = places()
+    grammar = Grammar.from_schema({"properties": {"a": {"items": STRING}}, "minProperties": 2})
+    assert places() <= before
+    assert grammar.accepts('{"a": [""], "b": {"c": 1}}')

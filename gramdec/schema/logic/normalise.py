@@ -5,7 +5,7 @@ is disjoint from the negated schema stays whole, which is what keeps most `oneOf
 """
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 from gramdec.errors import GrammarError, LimitError
 from gramdec.regular import lengths
@@ -50,6 +50,8 @@ class _CycleError(Exception):
 
 
 class Normaliser:
+    """Gives the shapes of one document's terms, each worked out once."""
+
     def __init__(self) -> None:
         self.algebra = Algebra(self.is_surely_empty)
         # Each branch of an `anyOf` or a `oneOf`: its holder, its keyword, and its values there.
@@ -61,21 +63,6 @@ class Normaliser:
         self._restated: dict[tuple[Subschema, str], list[Subschema]] = {}
         self._open: set[Subschema] = set()
         self._probes = 0
-        self._logic: dict[str, Callable[[Shape, Subschema, str, bool], Shape]] = {
-            **dict.fromkeys(REFERENCES, self._reference),
-            "allOf": self._all_of,
-            "anyOf": self._any_of,
-            "oneOf": self._one_of,
-            "not": self._not,
-            "if": self._if,
-            "enum": self._enum,
-            "const": self._enum,
-            "propertyNames": self._property_names,
-            **dict.fromkeys(
-                ["dependencies", "dependentRequired", "dependentSchemas"], self._depends
-            ),
-            **dict.fromkeys(["unevaluatedItems", "unevaluatedProperties"], self._unevaluated),
-        }
 
     def shape(self, whole: Term) -> Shape:
         try:
@@ -178,7 +165,7 @@ class Normaliser:
         try:
             if plain := PLAIN_KEYWORDS.get(keyword):
                 return self.algebra.meet(context, plain(place, keyword, verdict))
-            return self._logic[keyword](context, place, keyword, verdict)
+            return self._LOGIC[keyword](self, context, place, keyword, verdict)
         except ExplosionError as error:
             raise place.error(keyword, f"needs {error}", LimitError) from None
 
@@ -374,6 +361,19 @@ class Normaliser:
         return self.algebra.join(
             [self._within(self.algebra.meet(context, shape), when) for when, shape in cases]
         )
+
+    _LOGIC: ClassVar[dict[str, Callable[[Any, Shape, Subschema, str, bool], Shape]]] = {
+        **dict.fromkeys(REFERENCES, _reference),
+        "allOf": _all_of,
+        "anyOf": _any_of,
+        "oneOf": _one_of,
+        "not": _not,
+        "if": _if,
+        **dict.fromkeys(["enum", "const"], _enum),
+        "propertyNames": _property_names,
+        **dict.fromkeys(["dependencies", "dependentRequired", "dependentSchemas"], _depends),
+        **dict.fromkeys(["unevaluatedItems", "unevaluatedProperties"], _unevaluated),
+    }
 
 
 def _only_requires(place: Subschema) -> bool:

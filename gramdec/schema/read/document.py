@@ -34,10 +34,7 @@ _serials = count()
 class Subschema:
     """One place in a document. They compare by identity: there is one for each dynamic scope."""
 
-    __slots__ = (
-        *("_children", "base", "document", "draft", "parent"),
-        *("pointer", "scope", "serial", "value"),
-    )
+    __slots__ = ("base", "document", "draft", "parent", "pointer", "scope", "serial", "value")
 
     def __init__(
         self, document: Document, value: Any, pointer: str, parent: Subschema | None
@@ -48,7 +45,6 @@ class Subschema:
         # The dynamic scope: the bases of the resources that lead here, outermost first.
         self.scope: tuple[str, ...] = parent.scope if parent else ()
         self.serial = next(_serials)
-        self._children: dict[str | int, Subschema] = {}
         if isinstance(value, dict) and not _IDENTIFYING.isdisjoint(value):
             if isinstance(dialect := value.get("$schema"), str):
                 self.draft = self._draft_named(dialect)
@@ -59,14 +55,14 @@ class Subschema:
 
     def at(self, *path: str | int) -> Subschema:
         """Any JSON value below this one, schema or not."""
-        place = self
+        place, children = self, self.document.children
         for key in path:
-            child = place._children.get(key)
+            child = children.get((place, key))
             if child is None:
                 child = Subschema(
                     self.document, place.value[key], extended(place.pointer, key), place
                 )
-                place._children[key] = child
+                children[place, key] = child
             place = child
         return place
 
@@ -79,7 +75,8 @@ class Subschema:
     def any_of(self, keyword: str, branches: Sequence[Subschema]) -> Subschema:
         """A made-up schema whose branches stand elsewhere."""
         place = self.made_up(keyword, {"anyOf": [branch.value for branch in branches]})
-        place.at("anyOf")._children.update(enumerate(branches))
+        for index, branch in enumerate(branches):
+            self.document.children[place.at("anyOf"), index] = branch
         return place
 
     @property
@@ -130,6 +127,7 @@ class Document:
         """`dropped` holds the pointers of keywords to leave out."""
         self.dropped = dropped
         self.warnings: dict[str, None] = {}
+        self.children: dict[tuple[Subschema, str | int], Subschema] = {}
         self.names_quotes = False  # Whether an `x-quote` has been read.
         self.root = Subschema(self, value, "", None)
         self._in_scopes: dict[tuple[str, tuple[str, ...]], Subschema] = {}

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from gramdec.cache import Cache
 from gramdec.pda.rule import Moves, Rule, State
 from gramdec.schema.rules.objects.syntax import ObjectSyntax
-from gramdec.schema.rules.punctuation import ArrayMarks
+from gramdec.schema.rules.punctuation import array_marks
 from gramdec.schema.rules.recording.leaves import Candidates
 from gramdec.schema.rules.recording.liveness import Liveness
 from gramdec.schema.rules.recording.unseen import UnseenRule
@@ -144,11 +144,9 @@ class Value:
         return [*self.scalars, *(rule for rule in self.containers if rule.length < NEVER)]
 
 
-@dataclass(frozen=True)
-class Context:
-    options: SchemaOptions
-    marks: ArrayMarks
-    cache: Cache
+class Compiler(NamedTuple):
+    """What rules ask of the builder. Only unique items do so after they have been measured."""
+
     value: Callable[[Term], Value]
     shape: Callable[[Term], Shape]
     # A term's scalars, in the spelling where equal values have equal text.
@@ -157,5 +155,19 @@ class Context:
     key_contents: Callable[[StringSpec, ObjectSyntax], State | None]
     # Counts work against the limit on compiling.
     spend: Callable[[int], None]
-    unseen: UnseenRule
-    liveness: Liveness
+
+
+class Context:
+    """What the rules of one schema share."""
+
+    def __init__(self, options: SchemaOptions, cache: Cache, compiler: Compiler) -> None:
+        self.options, self.cache, self.compiler = options, cache, compiler
+        self.marks = array_marks(options.whitespace)
+
+    @cached_property
+    def unseen(self) -> UnseenRule:
+        return UnseenRule(self.cache)
+
+    @cached_property
+    def liveness(self) -> Liveness:
+        return Liveness(self.cache)

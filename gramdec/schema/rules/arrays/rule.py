@@ -37,13 +37,20 @@ class Progress(NamedTuple):
     used: int = 0
 
 
+class _Bounds(NamedTuple):
+    least: int
+    most: int | None
+
+
 Key = tuple[int, Progress]
 
 
 class ArrayRule(Container):
     def __init__(self, spec: ArraySpec, context: Context) -> None:
         super().__init__((_BRACKET, Progress(0, (0,) * len(spec.counts))), context.cache)
-        self._spec, self._context, self._marks = spec, context, context.marks
+        self._context, self._marks = context, context.marks
+        self._least, self._most = spec.least, spec.most
+        self._counts = tuple(_Bounds(count.least, count.most) for count in spec.counts)
         # From this index on, all items are alike.
         self._alike = max([len(spec.prefix), *(count.start for count in spec.counts)])
         demands = [count.least for count in spec.counts]
@@ -52,24 +59,27 @@ class ArrayRule(Container):
         if 2 ** len(demands) > limits.KEY_CLASSES:
             raise ExplosionError("too many kinds of item (limit KEY_CLASSES)")
         kinds = self._alike + 1 if spec.most is None else min(self._alike + 1, spec.most)
-        self._kinds = [self._item_kinds(index) for index in range(kinds)]
+        self._kinds = [self._item_kinds(spec, index) for index in range(kinds)]
 
-    def _item_kinds(self, index: int) -> list[tuple[Value, tuple[bool, ...]]]:
+    def _item_kinds(self, spec: ArraySpec, index: int) -> list[tuple[Value, tuple[bool, ...]]]:
         """The item's value, for each choice of the counts that it counts toward."""
         choices: list[list[tuple[bool, Term]]] = [
             [(False, ANYTHING)]
             if index < count.start
             else [(False, ANYTHING if count.most is None else count.failing), (True, count.passing)]
-            for count in self._spec.counts
+            for count in spec.counts
         ]
         kinds = []
         for choice in product(*choices):
-            term = self._spec.item(index)
+            term = spec.item(index)
             for _, more in choice:
                 term = conjoin(term, more)
             if term != IMPOSSIBLE:
                 kinds.append(
-                    (self._context.value(term), tuple(is_counted for is_counted, _ in choice))
+                    (
+                        self._context.compiler.value(term),
+                        tuple(is_counted for is_counted, _ in choice),
+                    )
                 )
         return kinds
 
@@ -81,38 +91,38 @@ class ArrayRule(Container):
 
     @property
     def first_progress(self) -> Progress:
-        return Progress(0, (0,) * len(self._spec.counts))
+        return Progress(0, (0,) * len(self._counts))
 
     def length_with(self, cost: int) -> int:
         return 2 + cost - (self._marks.next_item.min_length if cost else 0)
 
     def _next_items(self, progress: Progress) -> list[tuple[Value, Progress]]:
-        spec, index = self._spec, progress.size
-        if index == spec.most:
+        index = progress.size
+        if index == self._most:
             return []
         following = index + 1
-        if spec.most is None:
-            following = min(following, max(self._alike, spec.least, 1))
+        if self._most is None:
+            following = min(following, max(self._alike, self._least, 1))
         found = []
         for value, counted in self._kinds[min(index, self._alike)]:
-            triples = list(zip(progress.counts, counted, spec.counts, strict=True))
+            triples = list(zip(progress.counts, counted, self._counts, strict=True))
             if value.exists and all(t.most is None or n + one <= t.most for n, one, t in triples):
                 counts = tuple(min(n + one, t.most or t.least) for n, one, t in triples)
                 found.append((value, Progress(following, counts, *progress[2:])))
         return found
 
     def may_close(self, progress: Progress) -> bool:
-        pairs = zip(progress.counts, self._spec.counts, strict=True)
-        return progress.size >= self._spec.least and all(n >= count.least for n, count in pairs)
+        pairs = zip(progress.counts, self._counts, strict=True)
+        return progress.size >= self._least and all(n >= count.least for n, count in pairs)
 
     def cost(self, progress: Progress) -> int:
         """The bytes of the items still needed, each with the comma before it."""
         if self.may_close(progress):
             return 0
-        comma, least = self._marks.next_item.min_length, self._spec.least
-        if self._spec.most is not None and least > self._spec.most:
+        comma, least = self._marks.next_item.min_length, self._least
+        if self._most is not None and least > self._most:
             return NEVER
-        if not self._spec.counts:
+        if not self._counts:
             costs = [comma + min([NEVER, *(v.length for v, _ in kinds)]) for kinds in self._kinds]
             alike = max(least - max(progress.size, self._alike), 0)
             return sum(costs[progress.size : min(least, self._alike)]) + alike * costs[-1]

@@ -24,6 +24,7 @@ class UniqueArrayRule(ArrayRule):
 
     def __init__(self, spec: ArraySpec, context: Context) -> None:
         super().__init__(spec, context)
+        self._spec = spec
         assert spec.unique
         # One wanted item is always still free. Of several, earlier items could take the last.
         for count in spec.counts:
@@ -55,7 +56,7 @@ class UniqueArrayRule(ArrayRule):
         assert spec.unique
         earlier: Counter[frozenset[str]] = Counter()
         for index, examples in enumerate(self._examples):
-            kinds = frozenset(self._context.shape(spec.item(index)))
+            kinds = frozenset(self._context.compiler.shape(spec.item(index)))
             competing = sum(number for others, number in earlier.items() if others & kinds)
             wanted = spec.least - index if index == self._alike else 1
             if examples.members.bit_count() < competing + wanted:

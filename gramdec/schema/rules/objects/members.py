@@ -21,7 +21,7 @@ from gramdec.schema.rules.objects.syntax import ObjectSyntax
 from gramdec.schema.rules.recording import leaves
 from gramdec.schema.rules.recording.leaves import NOTHING_SEEN, UNKNOWN, Seen
 from gramdec.schema.rules.scalars.shortest import shortest_texts
-from gramdec.schema.shapes import IMPOSSIBLE, ObjectSpec, Term
+from gramdec.schema.shapes import IMPOSSIBLE, Needs, ObjectSpec, Term
 
 
 class Progress(NamedTuple):
@@ -59,7 +59,8 @@ class Members:
     ) -> None:
         if spec.least > limits.COUNTED_MEMBERS:
             raise ExplosionError(f"over {limits.COUNTED_MEMBERS} keys (limit COUNTED_MEMBERS)")
-        self._spec, self._syntax, self._context = spec, syntax, context
+        self._syntax, self._context = syntax, context
+        self._least, self._most, self._witnesses = spec.least, spec.most, len(spec.witnesses)
         names = dict.fromkeys([*(spec.declared or ()), *spec.properties])
         texts = {name: text for name in names if (text := syntax.spelled(name))}
         kept = [name for name in texts if spec.properties[name] != IMPOSSIBLE]
@@ -76,7 +77,7 @@ class Members:
         found = (self._unnamed(kind, excluded, value_of) for kind in key_classes(spec))
         self.unnamed = self._all_unnamed = [one for one in found if one]
         self._is_counted = bool(spec.least or spec.most is not None or spec.witnesses)
-        self._read_needs(kept)
+        self._read_needs(spec.needs, kept)
         self.examples_needed = spec.least + len(spec.witnesses)
         self._example_bits: dict[bytes, int] = {}
         self._examples: dict[ExcludingRule, CostBuckets] = {}
@@ -87,20 +88,20 @@ class Members:
     def _unnamed(
         self, kind: KeyClass, named: tuple[bytes, ...], value_of: Callable[[Term], Value]
     ) -> Unnamed | None:
-        start = self._context.key_contents(kind.key, self._syntax)
+        start = self._context.compiler.key_contents(kind.key, self._syntax)
         if start is None or (rule := ExcludingRule(start, named, self._context.cache)).is_empty:
             return None
         return Unnamed(rule, value_of(kind.term), kind.witnessed, kind.is_declared)
 
-    def _read_needs(self, kept: list[str]) -> None:
+    def _read_needs(self, needs: Needs, kept: list[str]) -> None:
         """For each key that needs others, all of them; and the keys that need an impossible one."""
         self._needs: dict[int, int] = {}
         self._unsatisfied = 0
-        if needs := self._spec.needs:
+        if needs:
             index_of = {name: index for index, name in enumerate(kept)}
             for name in needs.keys() & index_of.keys():
                 needed = needs.closure([name]) - {name}
-                self._context.spend(len(needed))
+                self._context.compiler.spend(len(needed))
                 if needed <= index_of.keys():
                     self._needs[index_of[name]] = sum(1 << index_of[other] for other in needed)
                 else:
@@ -124,9 +125,9 @@ class Members:
         passed = missing | self._unsatisfied | self._needing(missing)
         if passed & self._required:
             return NEVER
-        witnesses = len(self._spec.witnesses)
+        witnesses = self._witnesses
         # A repeated key would be counted twice, or would overwrite a witness.
-        taken = NOTHING_SEEN if self._spec.least > 1 or witnesses else None
+        taken = NOTHING_SEEN if self._least > 1 or witnesses else None
         self.start = Progress(passed, self._required, 0, (1 << witnesses) - 1, taken)
         if self._is_shut:
             declared = [one for one in self._all_unnamed if one.is_declared]
@@ -148,7 +149,7 @@ class Members:
     def writable(self) -> set[str]:
         """The named keys that some object has."""
         start = self.start
-        is_full = self._spec.most == start.owed.bit_count()
+        is_full = self._most == start.owed.bit_count()
         bits = start.owed if is_full else self._all_named & ~start.passed
         return {one.name for index, one in enumerate(self.named) if bits >> index & 1}
 
@@ -217,7 +218,7 @@ class Members:
                 return None
         if text != UNKNOWN:
             passed |= self._example_bits.get(text, 0)
-        elif taken is not None and not unwitnessed and size < self._spec.least:
+        elif taken is not None and not unwitnessed and size < self._least:
             # The distance is then that by way of the shortest key.
             passed |= lowest_bit(self._examples[one.rule].cheapest_bucket(~passed))
         return Progress(passed, owed, self._counted(size), unwitnessed & ~one.witnessed, taken)
@@ -229,7 +230,7 @@ class Members:
         return [one for one, after in ways if after and self.can_finish(after)]
 
     def may_close(self, progress: Progress) -> bool:
-        return not (progress.owed or progress.unwitnessed) and progress.size >= self._spec.least
+        return not (progress.owed or progress.unwitnessed) and progress.size >= self._least
 
     def can_finish(self, progress: Progress) -> bool:
         return not self._is_counted or self.cost(progress) < NEVER
@@ -254,10 +255,10 @@ class Members:
             cost, size = cost + self._syntax.overhead + length, size + 1
             free &= ~lowest_bit(self._examples[self.unnamed[index].rule].cheapest_bucket(free))
             unwitnessed &= ~self.unnamed[index].witnessed
-        if size < self._spec.least:
-            cost += self._buckets.cheapest(free, self._spec.least - size)
-        most = self._spec.most
-        return NEVER if most is not None and max(size, self._spec.least) > most else cost
+        if size < self._least:
+            cost += self._buckets.cheapest(free, self._least - size)
+        most = self._most
+        return NEVER if most is not None and max(size, self._least) > most else cost
 
     def _counted(self, size: int) -> int:
-        return size + 1 if self._spec.most is not None else min(size + 1, self._spec.least)
+        return size + 1 if self._most is not None else min(size + 1, self._least)

@@ -23,7 +23,7 @@ def value_calls(
     """
     of_text = continuation._replace(then=lambda text: continuation.then(leaves.of_scalar(text)))
     calls: Calls = []
-    for scalar in context.canonical_scalars(value.term):
+    for scalar in context.compiler.canonical_scalars(value.term):
         calls += scalar_calls(scalar, taken, of_text, context)
     whole = continuation._replace(candidates=continuation.candidates + taken)
     return calls + [(_Recording(one, whole, context), TAIL) for one in value.possible_containers]

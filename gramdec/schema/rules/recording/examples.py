@@ -60,7 +60,7 @@ class _Search:
         self._begun.add(value)
         found = [
             Example(len(text), leaves.of_scalar(text))
-            for scalar in self._context.canonical_scalars(value.term)
+            for scalar in self._context.compiler.canonical_scalars(value.term)
             for text in shortest_texts(scalar.start, self._most)
         ]
         for container in value.possible_containers:
@@ -87,7 +87,7 @@ class _Search:
         def offer(draft: _Draft, rest: int, part: NextMember | None = None, index: int = 0) -> None:
             length = container.length_with(draft.length + rest)
             if length < min(longest, NEVER // 2):
-                self._context.spend(5)
+                self._context.compiler.spend(5)
                 heapq.heappush(frontier, (length, -draft.size, -next(serials), draft, part, index))
 
         def visit(draft: _Draft) -> None:
@@ -114,6 +114,6 @@ class _Search:
                 if (progress := part.then(member.leaves)) is not None:
                     new = leaves.under(leaves.step_to(part.key, draft.size), member.leaves)
                     grown = draft.length + part.overhead + member.length
-                    self._context.spend(len(draft.written) // 100)
+                    self._context.compiler.spend(len(draft.written) // 100)
                     visit(_Draft(progress, grown, draft.written + new, draft.size + 1))
         return list(found.values())
