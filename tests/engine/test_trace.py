@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import gramdec
+from gramdec import Grammar
 from gramdec.engine.engine import driver_of
 from gramdec.engine.request import Request
 from gramdec.engine.running import stream
@@ -47,7 +48,8 @@ def test_run_records_what_it_prints_and_prints_the_same(cli, model_folder, const
     trace = read_trace(Path("t.jsonl"))
     text = "".join(step.text for step in trace.steps)
     assert done.stdout in (text, text + "\n")
-    assert trace.setup.grammar.compile(read_files=False).accepts(text)
+    stored = trace.setup.grammar
+    assert Grammar.from_text(stored.text, format=stored.format).accepts(text)
     assert (trace.setup.prompt, trace.setup.options["seed"]) == ("Hi", -3)
     assert trace.setup.model == model_folder.name
     written = header_line(trace.setup) + "".join(map(step_line, trace.steps))

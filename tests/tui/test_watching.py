@@ -84,7 +84,7 @@ async def test_tokens_and_rejections_can_be_selected(tui):
         *models.encode("x"),
         *models.encode("]") * 2,
     ]
-    async with tui(script, draft=False) as user:
+    async with tui(script, draft=False, size=(140, 40)) as user:
         await user.run()
         await user.press("home", "n")
         await user.sees("step 7/", '› 7 wanted "x"')

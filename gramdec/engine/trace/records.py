@@ -10,12 +10,10 @@ from typing import Literal, NamedTuple
 
 from gramdec.engine.options import Options
 from gramdec.engine.results import FinishReason
-from gramdec.grammar import Grammar, compile_source
 from gramdec.pda.automaton import Automaton
 from gramdec.pda.parse.parser import Parser, Position
 from gramdec.pda.texts import explain
 from gramdec.schema_options import SchemaOptions
-from gramdec.syntax.source import Source
 
 # An answer's ways, then a token that the user picked, and one outside the grammar under `observe`.
 Origin = Literal["own", "masked", "drafted", "closing", "thinking", "picked", "stray"]
@@ -34,11 +32,6 @@ class GrammarText:
     format: str | None = None
     start: str | None = None
     schema_options: SchemaOptions = field(default_factory=SchemaOptions)
-
-    def compile(self, *, read_files: bool) -> Grammar:
-        source = Source(self.text, self.file)
-        how = self.format, self.start, self.schema_options
-        return Grammar(compile_source(source, *how, read_files=read_files))
 
 
 @dataclass(frozen=True)
