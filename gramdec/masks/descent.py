@@ -86,14 +86,14 @@ def _add_prefixes(tables: Tables, trie: Trie, texts: list[bytes], found: set[Any
     """Add the tokens that one of the texts begins with. False if some token runs past a text."""
     burn(len(texts))
     for text in texts:
-        node: Trie | None = trie
+        node = trie
         for byte in text:
-            assert node
-            node = (node.children or tables.children(node)).get(byte)
-            if node is None:
+            child = (node.children or tables.children(node)).get(byte)
+            if child is None:
                 break
-            found.update(node.tokens)
+            found.update(child.tokens)
+            node = child
         else:
-            if node and len(node.offsets):
+            if len(node.offsets):
                 return False
     return True

@@ -24,7 +24,8 @@ from gramdec.pda.rule import State
 from gramdec.pda.texts.likely import likely_positions
 
 # Tokens; stand-ins' marks; and _BEYOND, if some tokens ran past the top of a stack that was cut.
-Found = set[Piece | str | None]
+Item = Piece | str | None
+Found = set[Item]
 _BEYOND = None
 # For more first bytes than this, the parser enters every rule and remembers the outcome.
 _FEW_BYTES = 24
@@ -41,6 +42,7 @@ class Masker:
 
     def __init__(self, automaton: Automaton, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
+        self._size = len(vocabulary)
         self.parser = Parser(automaton)
         self.tables = tables_of(vocabulary)
         labels = automaton.parts.labels
@@ -57,7 +59,7 @@ class Masker:
         after = self.steps[position].get(token)
         if after is None:
             parser, vocabulary = self.parser, self.vocabulary
-            if 0 <= token < len(vocabulary) and (data := vocabulary[token]):
+            if 0 <= token < self._size and (data := vocabulary[token]):
                 after = DEAD if self._references and OPEN in data else parser.jump(position, data)
             elif token in vocabulary.end_tokens and parser.is_complete(position):
                 after = parser.finished()
@@ -124,7 +126,7 @@ class Masker:
         self.masks: dict[Position, mx.array] = {}
         self._held: set[int] = set()  # Many positions share one mask.
         self._warmed: set[Position] = set()
-        self._returned: dict[tuple[Trie, Frame], Found] = {}
+        self._returned: defaultdict[Trie, dict[Frame, tuple[Item, ...]]] = defaultdict(dict)
         self._reached: dict[tuple[Trie, Position], Found] = {}
         # For the top of a stack, the first bytes of the tokens that depend on what was cut off.
         self._doubtful: dict[tuple[Trie, Position], Set[int]] = {}
@@ -154,14 +156,14 @@ class Masker:
             if returns is None:
                 return False
             for rests in returns:
-                found |= self._returning(rests, frame, 0)
+                found.update(self._returning(rests, frame, 0))
         return True
 
-    def _returning(self, trie: Trie, frame: Frame, depth: int) -> Found:
+    def _returning(self, trie: Trie, frame: Frame, depth: int) -> tuple[Item, ...]:
         """The tokens whose rest in `trie` can follow a return; at the root, end tokens too."""
-        found = self._returned.get((trie, frame))
-        if found is None:
-            found = set()
+        known = self._returned[trie].get(frame)
+        if known is None:
+            found: Found = set()
             for state, below in frame.callers:
                 returns = descend(self.tables, trie, state, found) if depth < _DEEPEST else None
                 if returns is None:
@@ -171,12 +173,13 @@ class Masker:
                         found = found | self.vocabulary.end_tokens
                     break
                 for rests in returns:
-                    found |= self._returning(rests, below, depth + 1)
+                    found.update(self._returning(rests, below, depth + 1))
             if frame is BOTTOM and trie is self.tables.root:
                 found |= self.vocabulary.end_tokens
-            self._returned[trie, frame] = found
-            self.parser.cache.charge(self, 300 + 50 * len(found))
-        return found
+            # As a tuple, it is no work for the garbage collector.
+            known = self._returned[trie][frame] = tuple(found)
+            self.parser.cache.charge(self, 150 + 8 * len(found))
+        return known
 
     def _close(self, position: Position, found: Found) -> None:
         """Add the legal tokens by way of the parser's closures, which serve any rule."""

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
+from functools import cached_property
 from typing import Any
 
 from gramdec.cache import Cache
@@ -49,22 +50,23 @@ class ExcludingRule(Rule[Key]):
     def is_final(self, state: State) -> bool:
         return state.key[0].is_final and state.expand().final
 
-    def skim(self, key: Key, data: bytes, start: int) -> tuple[State, int] | None:
+    def skim(self, key: Key, data: bytes, start: int) -> tuple[State | None, int] | None:
         (base, read), end = key, start
         for byte in data[start : start + _LONGEST_RUN]:
-            edges, _, final, _ = base.moves or base.expand()
-            if final or (target := edges.get(byte)) is None:
+            moves = base.moves or base.expand()
+            if moves.final or (target := moves.edges.get(byte)) is None:
                 break
             base, end = target, end + 1
-        after = self._after(base, read + data[start:end]) if end > start else None
-        return after and (after, end)
+        return (self._after(base, read + data[start:end]), end) if end > start else None
 
     def _after(self, base: State, read: bytes) -> State | None:
         first, end = self._range(read)
         if first == end:
             return base
-        has_spare_byte = len((base.moves or base.expand()).edges) > end - first
-        is_live = has_spare_byte or _can_finish(base, self._rests(read))
+        edges = (base.moves or base.expand()).edges
+        if not edges:
+            return None if self._excluded[first] == read else base
+        is_live = len(edges) > end - first or _can_finish(base, self._rests(read))
         return self.state((base, read)) if is_live else None
 
     def _range(self, read: bytes) -> tuple[int, int]:
@@ -95,7 +97,17 @@ class ExcludingRule(Rule[Key]):
 
     def likeness(self, key: Key, horizon: int) -> Likeness:
         base, rests = key[0], self._rests(key[1])
-        return Likeness(base, without=[_doomed_prefix(base, text, rests) for text in rests])
+        if self._only_endings_matter:
+            return Likeness(base, None, rests)
+        return Likeness(base, None, [_doomed_prefix(base, text, rests) for text in rests])
+
+    @cached_property
+    def _only_endings_matter(self) -> bool:
+        """Whether the base stays in its start until each text's last byte, as any string does."""
+        base = self.start.key[0]
+        edges = (base.moves or base.expand()).edges
+        inner = set(b"".join([text[:-1] for text in self._excluded]))
+        return bool(inner) and all(edges.get(byte) is base for byte in inner)
 
 
 class ChangedEdges(Mapping[int, State]):

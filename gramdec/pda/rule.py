@@ -165,10 +165,11 @@ class Rule(Generic[Key]):
         """What this state adds to the parse stack that users see."""
         return (self.name,) if self.name else ()
 
-    def skim(self, key: Key, data: bytes, start: int) -> tuple[State, int] | None:
+    def skim(self, key: Key, data: bytes, start: int) -> tuple[State | None, int] | None:
         """The state and offset after a run of edges that pass no call and no final state.
 
-        A shortcut: it spares a state for each byte of a counted or a literal text.
+        A shortcut: it spares a state for each byte of a counted or a literal text. With None
+        for the state, the run is refused somewhere.
         """
         return None
 

@@ -31,30 +31,26 @@ def descend(parses: Collection[Parse], data: bytes, frames: Frames) -> list[Pars
             if not rule.top_down:
                 return None
             if skimmed := rule.skim(state.key, data, offset):
-                state, offset = skimmed
-                continue
-            edges, calls, final, guard = state.moves or state.expand()
-            if calls or final:
-                if guard or len(todo) > _MOST_TRIES:
-                    return None
-                for callee, resume in calls:
-                    if resume is TAIL:
+                target, offset = skimmed
+            else:
+                moves = state.moves or state.expand()
+                for callee, resume in moves.calls:
+                    if resume is TAIL or len(todo) > _MOST_TRIES:
                         return None
                     todo.append((callee.start, (resume, stack), offset))
-                if final and isinstance(stack, Frame):
-                    todo += [(resume, below, offset) for resume, below in stack.callers]
-                elif final and isinstance(stack, tuple):
-                    todo.append((*stack, offset))
-            target = edges.get(data[offset])
+                if moves.final:
+                    if moves.guard or len(todo) > _MOST_TRIES:
+                        return None
+                    for resume, below in stack.callers if isinstance(stack, Frame) else [stack]:
+                        todo.append((resume, below, offset))
+                target, offset = moves.edges.get(data[offset]), offset + 1
             if target is None:
                 break
-            state, offset = target, offset + 1
+            state = target
         else:
-            arrived.append((state, stack))
+            arrived.append((state, _interned(stack, frames), UNGUARDED))
     burn(len(todo))
-    if len(arrived) > _MOST_PARSES:
-        return None
-    return [(state, _interned(stack, frames), UNGUARDED) for state, stack in arrived]
+    return arrived if len(arrived) <= _MOST_PARSES else None
 
 
 def _interned(stack: _Stack, frames: Frames) -> Frame:

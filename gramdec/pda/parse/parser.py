@@ -141,7 +141,8 @@ class Parser:
         """Take a whole run at once, where a counter would make a new state for each byte."""
         parses, ends = [], set()
         for state, frame, guards in position.parses:
-            if guards or not (skimmed := state.rule.skim(state.key, data, offset)):
+            skimmed = None if guards else state.rule.skim(state.key, data, offset)
+            if not (skimmed and skimmed[0]):
                 return None
             parses.append((skimmed[0], frame, guards))
             ends.add(skimmed[1])

@@ -46,6 +46,8 @@ Key = tuple[int, Progress]
 
 
 class ArrayRule(Container):
+    key_size = 60
+
     def __init__(self, spec: ArraySpec, context: Context) -> None:
         super().__init__((_BRACKET, Progress(0, (0,) * len(spec.counts))), context.cache)
         self._context, self._marks = context, context.marks

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
-from gramdec.pda.rule import END, Literals, Moves, State
+from gramdec.pda.rule import END, Literals, Moves, Rule, State
 from gramdec.schema.rules.bitsets import indexes, lowest_index
 from gramdec.schema.rules.context import (
     NEVER,
@@ -106,8 +106,10 @@ class ObjectRule(Container):
         if key[0] == _VALUE:
             after = self.state((_BETWEEN, key[1], key[2]))
             return Moves({}, [(rule, after) for rule in self._value(key[2]).rules])
-        moves = self._marks_and_names(key)
-        return Moves(moves.edges, self._unnamed_calls(key[1])) if key[0] == _KEY else moves
+        if key[0] == _KEY:
+            edges = _NameEdges(self, key[1], self.members.allowed(key[1]), b"")
+            return Moves(edges, self._unnamed_calls(key[1]))
+        return self._marks_and_names(key)
 
     def _marks_and_names(self, key: Key) -> Moves:
         kind, members = key[0], self.members
@@ -139,32 +141,42 @@ class ObjectRule(Container):
         return calls
 
     def literals(self, key: Key) -> Literals | None:
-        kind, named = key[0], self.members.named
+        kind = key[0]
+        if kind not in (_KEY, _NAMES, _NAME):
+            return None
+        named = self.members.named
         if kind == _NAME:
             return Literals([named[key[2]].text[key[3] :]])
+        calls: Sequence[tuple[Rule[Any], State]] = ()
         if kind == _NAMES:
-            fitting, depth, calls = key[2], len(key[3]), ()
-        elif kind == _KEY:
+            fitting, depth = key[2], len(key[3])
+        else:
             state = self.state(key)
             fitting, depth = self.members.allowed(key[1]), 0
             calls = (state.moves or state.expand()).calls
-        else:
-            return None
         if fitting.bit_count() > _FEW_NAMES:
             return None
         return Literals([named[index].text[depth:] for index in indexes(fitting)], calls)
 
-    def skim(self, key: Key, data: bytes, start: int) -> tuple[State, int] | None:
+    def skim(self, key: Key, data: bytes, start: int) -> tuple[State | None, int] | None:
         if key[0] == _NAME:
             _, progress, index, depth = key
             run = self.members.named[index].text[depth : depth + len(data) - start]
-            if data.startswith(run, start):
-                return self._name(progress, index, depth + len(run)), start + len(run)
-        return None
+            fits = data.startswith(run, start)
+            return self._name(progress, index, depth + len(run)) if fits else None, start + len(run)
+        if key[0] != _NAMES:
+            return None
+        _, progress, fitting, read = key
+        while start < len(data) and fitting & fitting - 1:
+            fitting &= self.names_after(read).get(data[start], 0)
+            read, start = read + data[start : start + 1], start + 1
+        return self._among(progress, fitting, read), start
 
     def after_prefix(self, progress: Progress, fitting: int, read: bytes) -> State | None:
         """Where the start of a named key leads, if one of the `fitting` keys starts so."""
-        fitting &= self.names_after(read[:-1]).get(read[-1], 0)
+        return self._among(progress, fitting & self.names_after(read[:-1]).get(read[-1], 0), read)
+
+    def _among(self, progress: Progress, fitting: int, read: bytes) -> State | None:
         if fitting & fitting - 1:
             self.cache.charge(self, len(self.members.named) // 8)
             return self.state((_NAMES, progress, fitting, read))
