@@ -101,7 +101,9 @@ class Template:
             text.encode()
         except UnicodeEncodeError as error:
             raise GramdecError(f"the prompt is not valid Unicode: {text[error.start]!a}") from None
-        return list(self.tokenizer.encode(text, add_special_tokens=add_special_tokens))
+        # Not verbose: the length that a tokenizer warns of is seldom the model's.
+        options = {"add_special_tokens": add_special_tokens, "verbose": False}
+        return list(self.tokenizer.encode(text, **options))
 
     def encode_continuation(self, text: str) -> list[int]:
         """Encoded after a newline, so that SentencePiece adds no space of its own."""

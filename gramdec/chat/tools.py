@@ -9,12 +9,12 @@ from typing import Any, Self
 
 from gramdec import limits
 from gramdec.chat.errors import ChatError
+from gramdec.chat.parameters import enforce
 from gramdec.errors import GramdecError
 from gramdec.formats import compile_inline
 from gramdec.grammar import Grammar, automaton_of
 from gramdec.pda.automaton import Automaton
 from gramdec.pda.parse.parser import Parser
-from gramdec.schema.compile import compile_schema
 from gramdec.schema.quotes.binding import is_awaiting_source, no_source, with_source
 from gramdec.schema_options import SchemaOptions
 from gramdec.text import suggestion
@@ -33,6 +33,7 @@ class Tool:
 
     name: str
     definition: dict[str, Any]
+    schema: dict[str, Any]  # Its parameters, less the keywords that are wrong.
     options: SchemaOptions
     arguments: Grammar
     dropped: tuple[str, ...]
@@ -49,11 +50,6 @@ class Tool:
     @property
     def needs_source(self) -> bool:
         return is_awaiting_source(automaton_of(self.arguments))
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        parameters: dict[str, Any] = self.definition["function"]["parameters"]
-        return parameters
 
 
 @dataclass(frozen=True)
@@ -194,14 +190,15 @@ def _compile(text: str) -> Tool:
     else:
         parameters = _parameters(fields)
     options = SchemaOptions(key_order="any", lenient=not fields.get("strict"))
-    automaton = compile_schema(parameters, options)
+    schema, automaton, dropped = enforce(parameters, options)
     function = {"name": name, "description": description, "parameters": parameters}
     return Tool(
         name,
         {"type": "function", "function": function},
+        schema,
         options,
         Grammar(automaton),
-        tuple(pointer for _, pointer in automaton.dropped),
+        dropped,
         is_custom=kind == "custom",
         input_grammar=grammar,
     )
@@ -212,7 +209,8 @@ def _parameters(fields: Mapping[str, Any]) -> dict[str, Any]:
         raise GramdecError(f"a tool's schema goes in 'parameters', not in {misplaced[0]!r}")
     schema = fields.get("parameters") or {"type": "object", "properties": {}}
     kind = schema.get("type", "object") if isinstance(schema, dict) else None
-    if kind != "object" and not (isinstance(kind, list) and "object" in kind):
+    # Tools written for Python say "dict".
+    if kind not in ("object", "dict") and not (isinstance(kind, list) and "object" in kind):
         raise GramdecError("'parameters' must be the schema of an object")
     return {**schema, "type": "object"}
 

@@ -19,7 +19,7 @@ def test_an_annotated_function_is_a_tool():
 
     (described,) = Toolbox.of([pay]).shown
     assert described.definition["function"]["description"] == "Send money."
-    assert described.parameters["required"] == ["to"]
+    assert described.schema["required"] == ["to"]
     call = "pay", {"speed": "fast", "to": "Bo"}
     assert made(reply("python", written("python", "", [call]), tools=[pay])) == [call]
 
@@ -31,6 +31,27 @@ def test_a_keyword_that_cannot_be_enforced_is_named():
         Request.of(tokenizer_of("json"), "Hi", None, {"tools": tools})
     with pytest.raises(ChatError, match=r"tools\[0\]: #/properties/twice/pattern"):
         Toolbox.of([tool("echo", UNENFORCEABLE, strict=True)])
+
+
+@pytest.mark.parametrize(
+    ("wrong", "place"),
+    [
+        ({"type": "float"}, "/type"),
+        ({"type": ["float", "null"]}, "/type"),
+        ({"pattern": "("}, "/pattern"),
+        ({"$ref": "#/$defs/none"}, "/$ref"),
+        ({"minimum": "1"}, "/minimum"),
+        ("integer", ""),
+    ],
+)
+def test_a_wrong_keyword_is_dropped_and_named_unless_the_tool_is_strict(wrong, place):
+    schema = {"type": "dict", "properties": {"a/b": wrong, "to": {"type": "string"}}}
+    toolbox, call = Toolbox.of([tool("put", schema)]), ("put", {"a/b": 2, "to": "7"})
+    assert toolbox.dropped == [f"put: #/properties/a~1b{place}"]
+    assert toolbox.shown[0].definition["function"]["parameters"]["properties"]["a/b"] == wrong
+    assert made(reply("tags", written("tags", "", [call]), tools=toolbox)) == [call]
+    with pytest.raises(ChatError, match="#/properties/a~1b"):
+        Toolbox.of([tool("put", schema, strict=True)])
 
 
 def test_tools_seen_before_are_not_compiled_again():

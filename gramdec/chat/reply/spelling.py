@@ -25,7 +25,7 @@ def _compile(tool: Tool, members: Members | None) -> Automaton:
         return compile_tree(_constrained_input(tool.input_grammar, members))
     if members is None:
         return automaton_of(tool.arguments)
-    automaton = compile_schema(tool.parameters, tool.options, _notation(members))
+    automaton = compile_schema(tool.schema, tool.options, _notation(members))
     return with_source(automaton, tool.source)
 
 
