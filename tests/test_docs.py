@@ -1,9 +1,16 @@
-"""The examples in the docs run, with a tiny random model in place of the default one."""
+"""The examples in the docs run, with a tiny random model in place of the default one.
 
+A page runs in a folder of its own. A block with a `title` is written to that file first, then its
+`sh` blocks run, and then its `python` blocks as one program. Any other example is a failure.
+"""
+
+import json
 import re
 import runpy
 import shlex
 import subprocess
+import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -14,44 +21,99 @@ from gramdec.cli.app import build_app
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# These need a terminal, a port or a launcher, and have tests of their own.
-ONLY_PARSED = ("gramdec tui", "gramdec serve", "mlx.launch")
+FENCE = re.compile(r'^```(\w*)(?: title="([\w.-]+)")?\n(.*?)^```$', re.DOTALL | re.MULTILINE)
+# Its programs need a server, which tests/serve/test_manual.py starts, with its `export` lines.
+RUN_BY_THE_SERVERS_TESTS = "server.md"
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
-
-
-def pages_with(language):
-    return [pytest.param(page, id=page.name) for page in PAGES if blocks(page, language)]
+class NotUnderstoodError(Exception):
+    pass
 
 
 @pytest.fixture(autouse=True)
 def tiny_default_model(monkeypatch, model_folder):
     monkeypatch.setattr("gramdec.engine.load.resolve_model", lambda _: str(model_folder))
+    monkeypatch.setattr(sys, "path", list(sys.path))
 
 
-@pytest.mark.parametrize("page", [p for p in pages_with("python") if p.id != "server.md"])
-def test_python_examples(page, tmp_path):
-    script = tmp_path / "example.py"
-    script.write_text("\n".join(blocks(page, "python")), encoding="utf-8")
-    assert runpy.run_path(str(script)).keys() & {"gramdec", "Grammar"}
+def run_page(text, cli, has_server=False):
+    """Gives how many examples there were."""
+    blocks = FENCE.findall(text)
+    if re.search(r"```|~~~", FENCE.sub("", text)):
+        raise NotUnderstoodError("a fence")
+    for language, title, body in blocks:
+        if title:
+            Path(title).write_text(body, encoding="utf-8")
+        elif language == "json":
+            assert [json.loads(line) for line in body.splitlines()]
+        elif language not in ("sh", "python") and not is_output(language, body):
+            raise NotUnderstoodError(body)
+    for line in code(blocks, "sh").replace("\\\n", "").splitlines():
+        if not (has_server and line.startswith("export ")):
+            run_line(line, cli)
+    if not has_server:
+        Path("examples.py").write_text(code(blocks, "python"), encoding="utf-8")
+        runpy.run_path("examples.py")
+    return len(blocks)
 
 
-@pytest.mark.parametrize("page", pages_with("sh"))
-def test_shell_examples(page, cli):
-    for line in "".join(blocks(page, "sh")).splitlines():
-        before, command, arguments = line.partition("gramdec ")
-        if line.startswith(("echo", "printf")):
-            piped = subprocess.check_output(before.removesuffix("| "), shell=True)
-        else:
-            piped = b""
-        if line.startswith(ONLY_PARSED):
-            name, *flags = shlex.split(arguments, comments=True)
-            typer.main.get_command(build_app()).commands[name].make_context(name, flags)
-        elif command and (not before or before.endswith("| ")):
-            done = cli(*shlex.split(arguments, comments=True), stdin=piped)
-            assert done.returncode == 0, (line, done.stderr)
+def code(blocks, wanted):
+    return "".join(body for language, title, body in blocks if language == wanted and not title)
+
+
+def is_output(language, body):
+    return language == "text" and not re.search(r"^(\$|>>>|gramdec|make|pip) ", body, re.MULTILINE)
+
+
+def run_line(line, cli):
+    piped = b""
+    if line.startswith(("echo ", "printf ")):
+        producer, _, line = line.partition(" | ")
+        piped = subprocess.check_output(producer, shell=True)
+    match shlex.split(line, comments=True):
+        case []:
+            pass
+        # These need a terminal, a port or a launcher, and have tests of their own.
+        case ["gramdec", "tui" | "serve" as name, *flags]:
+            parse_only(name, flags)
+        case ["mlx.launch", *rest]:
+            name, *flags = rest[rest.index("gramdec") + 1 :]
+            parse_only(name, flags)
+        case ["gramdec", *arguments]:
+            stated = re.search(r"# exits with (\d)", line)
+            done = cli(*arguments, stdin=piped)
+            assert done.returncode == (int(stated[1]) if stated else 0), (line, done.stderr)
+        case ["make", *arguments]:
+            subprocess.run(["make", "--dry-run", *arguments], cwd=ROOT, check=True)
+        case ["pip", "install", what] if found := re.fullmatch(r"\.(?:\[(\w+)\])?", what):
+            project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+            assert found[1] in (None, *project["optional-dependencies"])
+        case _:
+            raise NotUnderstoodError(line)
+
+
+def parse_only(name, flags):
+    typer.main.get_command(build_app()).commands[name].make_context(name, flags)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if "```" in p.read_text()], ids=lambda p: p.name)
+def test_examples(page, cli):
+    assert run_page(page.read_text(encoding="utf-8"), cli, page.name == RUN_BY_THE_SERVERS_TESTS)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "```py\nimport gramdec\n```",
+        "```sh\ncurl example\n```",
+        "```text\ngramdec run\n```",
+        "```\ngramdec run\n```",
+        "- A list:\n  ```sh\n  gramdec run\n  ```",
+    ],
+)
+def test_an_example_that_would_not_run_is_a_failure(text, cli):
+    with pytest.raises(NotUnderstoodError):
+        run_page(text, cli)
 
 
 def test_links_lead_somewhere():
@@ -61,7 +123,14 @@ def test_links_lead_somewhere():
             assert target.exists(), (page.name, path)
             if anchor:
                 titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-                assert anchor in [title.lower().replace(" ", "-") for title in titles], anchor
+                anchors = [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
+                assert anchor in anchors, (page.name, anchor)
+
+
+def test_the_readme_leads_to_every_page():
+    assert [
+        page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()
+    ] == []
 
 
 def test_every_limit_is_documented_with_its_value():

@@ -4,6 +4,7 @@ import importlib.util
 import re
 import sys
 import traceback
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
@@ -37,7 +38,7 @@ def compile_python_schema(file: str, name: str, options: SchemaOptions) -> Autom
     if not (is_type(value) or isinstance(value, dict)):
         raise GrammarError(f"'{name}' is neither a type nor a schema as a dict", file=file)
     try:
-        return compile_schema_or_type(value, options)
+        return replace(compile_schema_or_type(value, options), format="schema")
     except GrammarError as error:
         error.file = f"{file}:{name}"
         raise
