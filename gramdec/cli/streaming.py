@@ -20,7 +20,7 @@ from gramdec.engine.scheduling.jobs import Job, Progress
 from gramdec.engine.scoring.aligned import AlignedSampler, Method
 from gramdec.engine.trace.file import header_line, step_line
 from gramdec.engine.trace.inspection import Inspection, request_for
-from gramdec.engine.trace.records import Setup
+from gramdec.engine.trace.records import Setup, rule_name
 from gramdec.grammar import Grammar
 
 _WARNINGS = {
@@ -153,7 +153,7 @@ def _worst_rule(rejections: list[Rejection]) -> str:
     """The one in which the model lost most probability."""
     losses: dict[str, float] = {}
     for rejection in rejections:
-        rule = "".join(rejection.stack[-1:])
+        rule = rule_name(rejection.stack)
         losses[rule] = losses.get(rule, 0) + rejection.probability
     return max(losses, key=losses.__getitem__)
 
