@@ -14,6 +14,7 @@ from gramdec.pda.rule import TAIL, Likeness, Moves, Rule, State
 from gramdec.pda.trees import items, nfa
 from gramdec.pda.trees.items import Item, Items
 from gramdec.pda.trees.nfa import FINISH
+from gramdec.regular.counters import relaxed, strongest
 from gramdec.syntax.tree import EMPTY, Chars, Expr, Literal, Repeat, children
 
 _START: Items = frozenset()
@@ -62,7 +63,7 @@ class ExpressionRule(Rule[Items]):
         return Moves(edges, resumes, final)
 
     def _state_of(self, found: list[Item]) -> State:
-        return self.state(frozenset(items.strongest(found) if len(found) > 1 else found))
+        return self.state(frozenset(strongest(found) if len(found) > 1 else found))
 
     def distance(self, key: Items) -> int:
         return min(map(items.distance, key or self._first))
@@ -72,7 +73,7 @@ class ExpressionRule(Rule[Items]):
         return super().names(key) + inner
 
     def likeness(self, key: Items, horizon: int) -> Likeness | None:
-        found = items.relaxed(key, horizon)
+        found = relaxed(key, horizon)
         return found and Likeness(self._state_of(found[0]), found[1])
 
 

@@ -7,10 +7,8 @@ from typing import Any
 
 from gramdec.pda import utf8
 from gramdec.pda.rule import Rule
+from gramdec.regular.counters import UNBOUNDED
 from gramdec.syntax.tree import Chars, Choice, Concat, Expr, Literal, Repeat
-
-# The upper bound of an unbounded repetition. It is never counted down.
-UNBOUNDED = 1 << 62
 
 
 @dataclass(frozen=True, eq=False)
