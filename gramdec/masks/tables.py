@@ -5,7 +5,6 @@ The tables belong to a vocabulary, so every grammar that uses a rule shares that
 
 from __future__ import annotations
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
@@ -106,9 +105,11 @@ class Tables:
             return known[trie, guard]
         found: Trie | None = trie
         watched = frozenset((guard.moves or guard.expand()).edges.keys() & self.children(trie))
-        passed = self._unobjected(trie.offsets, guard) if watched else trie.offsets
-        if len(passed) < len(trie.offsets):
-            found = self._trie(passed, (trie, watched))
+        if watched:
+            is_lost = self.spelling.begins_with(watched, trie.offsets)
+            is_lost[is_lost] = self._objected(trie.offsets[is_lost], guard)
+            if is_lost.any():
+                found = self._trie(trie.offsets[~is_lost], (trie, watched))
         if guard.rule.cache is SHARED:
             self._unguarded[trie, guard] = found
             SHARED.charge(self, 200)
@@ -234,18 +235,19 @@ class Tables:
         taken, returns = run(self.spelling, offsets, state)
         return self.spelling.owners.take(np.append(settled, taken)), self._guarded(returns)
 
-    def _unobjected(self, offsets: Offsets, guard: State) -> Offsets:
-        """The offsets, in their order, whose rests do not take a guard to a final state."""
+    def _objected(self, offsets: Offsets, guard: State) -> Flags:
+        """For each offset, whether its rest takes the guard to a final state."""
         if len(offsets) <= _MANY_RESTS:
-            return offsets[~objected(self.spelling, offsets, guard)]
+            return objected(self.spelling, offsets, guard)
         is_objected, is_unsettled = settle(self._lookalikes, offsets, guard, is_guard=True)
         is_objected[is_unsettled] = objected(self.spelling, offsets[is_unsettled], guard)
-        return offsets[~is_objected]
+        return is_objected
 
     def _guarded(self, returns: Returns) -> Offsets:
         passed = []
         for guard, parts in returns.items():
-            passed += [self._unobjected(np.concatenate(parts), guard)] if guard else parts
+            rests = np.concatenate(parts)
+            passed.append(rests[~self._objected(rests, guard)] if guard else rests)
         return np.concatenate(passed) if passed else NO_OFFSETS
 
     def _borrow(self, trie: Trie, state: State, likeness: Likeness) -> Table:
@@ -349,10 +351,10 @@ class Tables:
         else:
             offsets = np.sort(offsets, kind="stable")  # Quick on runs that are in order.
             offsets = offsets[np.append(True, offsets[1:] != offsets[:-1])]
-        key = hashlib.blake2b(offsets.tobytes(), digest_size=16).digest()
+        key = offsets.tobytes()
         trie = self._tries.get(key)
         if trie is None:
-            trie = self._tries[key] = Trie(offsets)
+            trie = self._tries[key] = Trie(np.frombuffer(key, np.intp))
             trie.source = source
             SHARED.charge(self, offsets.nbytes + 300)
         return trie

@@ -41,10 +41,10 @@ class Spelling:
         counts = highs - lows
         return offsets.take(np.repeat(highs - counts.cumsum(), counts) + np.arange(counts.sum()))
 
-    def beginning_with(self, firsts: Iterable[int], offsets: Offsets) -> Offsets:
+    def begins_with(self, firsts: Iterable[int], offsets: Offsets) -> NDArray[np.bool_]:
         wanted = np.zeros(END_OF_TOKEN, np.bool_)
         wanted[list(firsts)] = True
-        return offsets[wanted.take(self.symbols.take(offsets))]
+        return wanted.take(self.symbols.take(offsets))
 
 
 class Trie:
@@ -61,7 +61,7 @@ class Trie:
     def branch(self, spelling: Spelling) -> dict[int, Trie]:
         if self.source and (known := self.source[0].children):
             differing = self.source[1]
-            own = Trie(spelling.beginning_with(differing, self.offsets)).branch(spelling)
+            own = Trie(self.offsets[spelling.begins_with(differing, self.offsets)]).branch(spelling)
             self.children = own | {byte: known[byte] for byte in known.keys() - differing}
             return self.children
         offsets = self.offsets

@@ -117,7 +117,8 @@ class Frames:
                     links.update((rule, *caller) for caller in below.callers)
                 else:
                     links.add((rule, state, below))
-        key = frozenset(links)
+        # How these rules call each other is the same wherever they are called together.
+        key = frozenset(calls), frozenset([link for link in links if isinstance(link[2], Frame)])
         frames = self._cycles.get(key)
         if frames is None:
             # Any callers will do until the real ones, which need these frames, are known.
