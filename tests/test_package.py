@@ -6,6 +6,9 @@ import os
 import shutil
 import subprocess
 import sys
+from graphlib import TopologicalSorter
+from importlib.util import resolve_name
+from inspect import isfunction
 from pathlib import Path
 
 import gramdec
@@ -45,16 +48,60 @@ def test_installed_from_a_wheel_it_prints_json_from_the_real_model(tmp_path):
     assert "no --prompt given" in done.stderr
 
 
+def imports():
+    """For each module, those that it imports anywhere, even for types alone."""
+    paths = {
+        ".".join(("gramdec", *path.relative_to(base).with_suffix("").parts)): path
+        for base, folder in ((ROOT / "gramdec", ""), (ROOT, "tui"))
+        for path in (base / folder).rglob("*.py")
+    }
+    paths = {name.removesuffix(".__init__"): path for name, path in paths.items()}
+    graph = {}
+    for name, path in paths.items():
+        package = name if path.stem == "__init__" else name.rpartition(".")[0]
+        graph[name] = set()
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                graph[name] |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                module = resolve_name("." * node.level + (node.module or ""), package)
+                inner = (f"{module}.{alias.name}" for alias in node.names)
+                graph[name] |= {other if other in paths else module for other in inner}
+    return graph
+
+
 def test_imports_flow_one_way():
-    wrong = []
-    for index, folder in enumerate(LAYERS):
-        for path in (ROOT / "gramdec" / folder).rglob("*.py"):
-            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-                if isinstance(node, ast.ImportFrom) and node.module.startswith("gramdec."):
-                    part = node.module.split(".")[1]
-                    if part in LAYERS[index + 1 :]:
-                        wrong.append(f"{folder}/{path.name} imports {part}")
-    assert wrong == []
+    def layer(module):
+        folder = [*module.split("."), None][1] if module.startswith("gramdec") else None
+        return LAYERS.index(folder) if folder in LAYERS else None
+
+    graph = imports()
+    for module, others in graph.items():
+        if (own := layer(module)) is not None:
+            assert [other for other in others if (layer(other) or 0) > own] == [], module
+            assert own >= LAYERS.index("masks") or not any(o.startswith("mlx") for o in others)
+    TopologicalSorter(graph).prepare()  # It raises on a circle.
+
+
+def test_every_public_name_has_a_docstring():
+    for name in gramdec.__all__:
+        public = getattr(gramdec, name)
+        members = [m for key, m in vars(public).items() if isfunction(m) and key[0] != "_"]
+        assert all(member.__doc__ for member in [public, *members]), name
+
+
+def test_gramdec_leaves_the_process_as_it_found_it():
+    program = """
+import gc, threading, warnings
+def state():
+    return threading.active_count(), list(warnings.filters), gc.get_threshold()
+before = state()
+import gramdec
+assert gramdec.Grammar.from_regex("[[a]+[a&&b]").sample() and gramdec.Grammar.load("sql").sample()
+assert gramdec.Grammar.from_schema({"type": "string", "pattern": "^[[a]$"}).sample()
+assert state() == before
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_the_public_names():

@@ -143,6 +143,7 @@ class Step:
 
     @property
     def finish_reason(self) -> FinishReason | None:
+        """None until the last step."""
         return self.result.finish_reason if self.result else None
 
 

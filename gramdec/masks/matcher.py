@@ -23,6 +23,7 @@ class Matcher:
         self.reset()
 
     def reset(self) -> None:
+        """Go back to the start of the text."""
         self._position = self._masker.parser.start
         self._history: _History = None
 
@@ -50,6 +51,7 @@ class Matcher:
 
     @property
     def is_complete(self) -> bool:
+        """Whether the text so far is a sentence."""
         return self._masker.parser.is_complete(self._position)
 
     @property
@@ -58,6 +60,7 @@ class Matcher:
         return explain.stack(self._position)
 
     def fork(self) -> Matcher:
+        """A copy that moves on its own."""
         twin = Matcher(self._masker, self._grammar)
         twin._position, twin._history = self._position, self._history
         return twin
