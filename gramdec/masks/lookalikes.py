@@ -1,7 +1,7 @@
 """Tokens grouped by the kinds of their bytes, so that a sweep can settle a whole group at once.
 
 Most rules treat all small letters alike, and so `hello` like `world`. A vocabulary has about a
-twentieth as many such groups as tokens.
+tenth as many such groups as tokens.
 """
 
 import numpy as np
@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from gramdec.masks.trie import END_OF_TOKEN, Offsets, Spelling
 
-# Each kind is a range of bytes. The last three tell apart what UTF-8 allows after _FUSSY_LEADS.
-_KINDS = [b"az", b"AZ", b"09", b"\xc2\xdf", b"\xe1\xec", b"\xf1\xf3", b"\x80\xbf"]
+# Each kind is a range of bytes. First bytes of Unicode's spaces stay apart, as `\s` and `.` ask.
+_KINDS = [b"az", b"AZ", b"09", b"\xc3\xdf", b"\xe4\xec", b"\xf1\xf3", b"\x80\xbf"]
+# After the _FUSSY_LEADS, UTF-8 allows only some of these.
 _SECOND_KINDS = [b"\x81\x8f", b"\x90\x9f", b"\xa0\xbf"]
 _FUSSY_LEADS = [0xE0, 0xED, 0xF0, 0xF4]
 _SEPARATOR = b"b"  # No kind is named by it.

@@ -71,18 +71,18 @@ def compile_rules(
 ) -> Automaton:
     """Each automaton that is `given` defines or replaces the rule of that name."""
     source, own = rule_set.source, rule_set.rules
-    rules = own | _embedded(given or {}, rule_set)
+    written = analysis.call_graph({name: rule.body for name, rule in own.items()})
+    rules = own | _embedded(given or {}, rule_set, written)
     if len(rules) > limits.RULES:
         raise LimitError(f"more than {limits.RULES:,} rules (limit RULES)", file=source.file)
-    for definition in rules.values():
-        for ref in references(definition.body):
-            if ref.name not in rules:
-                message = f"undefined rule '{ref.name}'{suggestion(ref.name, rules)}"
-                raise source.error(message, ref.offset)
-    graph = analysis.call_graph({name: rule.body for name, rule in rules.items()})
+    graph = written | {name: [] for name in given or ()}
+    for name, callees in graph.items():
+        if not all(callee in rules for callee in callees):
+            ref = next(ref for ref in references(rules[name].body) if ref.name not in rules)
+            message = f"undefined rule '{ref.name}'{suggestion(ref.name, rules)}"
+            raise source.error(message, ref.offset)
     if start is None:
         # As the text has it: replacing a rule must not turn those that it used into starts.
-        written = analysis.call_graph({name: d.body for name, d in own.items()}) if given else graph
         start = _default_start(written)
     elif start not in rules:
         message = f"no rule '{start}' to start from{suggestion(start, rules)}"
@@ -100,9 +100,7 @@ def compile_rules(
     if start in endless:
         raise source.error(no_sentence(endless), rules[start].start)
     if given:  # Nor is it the text's fault that they are no longer used.
-        everything = {name: rule.body for name, rule in (rules | own).items()}
-        calls = analysis.call_graph(everything)
-        used.update(analysis.reachable(defaultdict(list, calls), start))
+        used.update(analysis.reachable(defaultdict(list, written), start))
     doubts = [(name, "is never used") for name in rules if name not in used]
     doubts += [(name, "never ends, so it matches nothing") for name in endless]
     warnings = rule_set.warnings + tuple(
@@ -123,11 +121,13 @@ def compile_rules(
     )
 
 
-def _embedded(given: Mapping[str, Automaton], rule_set: RuleSet) -> dict[str, Definition]:
+def _embedded(
+    given: Mapping[str, Automaton], rule_set: RuleSet, calls: analysis.Graph
+) -> dict[str, Definition]:
     if not given:
         return {}
     own = rule_set.rules
-    names = {*own, *(ref.name for rule in own.values() for ref in references(rule.body))}
+    names = {*own, *(callee for callees in calls.values() for callee in callees)}
     definitions = {}
     for name, automaton in given.items():
         if name not in names:

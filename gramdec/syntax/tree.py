@@ -113,6 +113,9 @@ class Substring(Expr):
     chunks: tuple[str, ...]
 
 
+_WithParts = Concat | Choice | Intersection
+_WithBody = Repeat | Complement
+
 EMPTY = Literal(b"")
 NOTHING = Choice(())
 
@@ -183,9 +186,9 @@ def until(markers: Iterable[Expr], avoiding: Iterable[Expr] = ()) -> Expr:
 
 
 def children(expr: Expr) -> tuple[Expr, ...]:
-    if isinstance(expr, Concat | Choice | Intersection):
+    if isinstance(expr, _WithParts):
         return expr.parts
-    return (expr.body,) if isinstance(expr, Repeat | Complement) else ()
+    return (expr.body,) if isinstance(expr, _WithBody) else ()
 
 
 def walk(expr: Expr) -> Iterator[Expr]:
