@@ -70,9 +70,9 @@ class ExcludingRule(Rule[Key]):
         return self.state((base, read)) if is_live else None
 
     def _range(self, read: bytes) -> tuple[int, int]:
-        """Of the excluded texts that begin so. They are UTF-8, which never holds byte 255."""
+        """Of the excluded texts that begin so. Only a label holds byte 255, and never twice."""
         first = bisect_left(self._excluded, read)
-        return first, bisect_left(self._excluded, read + b"\xff", first)
+        return first, bisect_left(self._excluded, read + b"\xff\xff", first)
 
     def _rests(self, read: bytes) -> list[bytes]:
         first, end = self._range(read)

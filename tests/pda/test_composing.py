@@ -6,8 +6,11 @@ import random
 import pytest
 
 from gramdec import Grammar, GrammarError, LimitError, UnsupportedError, Vocabulary
+from gramdec.cache import Cache
 from gramdec.grammar import automaton_of
-from gramdec.pda.automaton import compile_tree
+from gramdec.pda.automaton import Automaton, compile_tree
+from gramdec.pda.excluding import ExcludingRule
+from gramdec.pda.trees.expression import lexical_rule
 from gramdec.syntax import tree
 from tests.support.tokens import allowed_tokens, legal_tokens, vocabulary_of
 
@@ -175,3 +178,11 @@ def test_a_difference_of_rules_that_double_is_refused():
     doubling = "".join(f"r{n} ::= r{n + 1} r{n + 1}\n" for n in range(40))
     with pytest.raises(LimitError, match="too large"):
         Grammar.from_text(f"root ::= r0 - 'x'\n{doubling}r40 ::= 'a'", format="ebnf")
+
+
+def test_an_excluded_text_may_end_in_a_token():
+    label = tree.Literal(b"\xff<t>\xfe")
+    base = lexical_rule(tree.concat([tree.repeat(tree.Literal(b"a"), 0, None), label]))
+    cache = Cache()
+    others = Grammar(Automaton(ExcludingRule(base.start, [b"a" + label.data], cache), cache))
+    assert others.accepts(b"aa" + label.data) and not others.accepts(b"a" + label.data)
