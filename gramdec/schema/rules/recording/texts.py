@@ -15,8 +15,9 @@ from gramdec.schema.rules.context import Calls, Context, Scalar
 from gramdec.schema.rules.recording import leaves
 from gramdec.schema.rules.recording.leaves import STOP, UNKNOWN, Candidates
 from gramdec.schema.rules.recording.liveness import Continuation, PrunedRule
+from gramdec.schema.rules.recording.unseen import UnseenRule
 from gramdec.schema.rules.scalars.numbers import trailing_zeros
-from gramdec.schema.rules.scalars.shortest import has_texts
+from gramdec.schema.rules.scalars.shortest import has_texts, plainest_text
 
 Key = tuple[State, bytes]
 _RepeatKey = tuple[State, bytes, Candidates]
@@ -67,6 +68,12 @@ class _Recorder(Rule[Key]):
 
     def names(self, key: Key) -> tuple[str, ...]:
         return self._continuation.names + key[0].rule.names(key[0].key)
+
+    def padding(self, key: Key) -> bytes:
+        """Among many earlier texts, a search would make a state for each of their first bytes."""
+        inner = key[0]
+        is_crowded = isinstance(inner.rule, UnseenRule) and inner.rule.is_crowded(inner.key)
+        return plainest_text(inner) if is_crowded else b""
 
     def stand_in(self, key: Key) -> StandIn | None:
         # A second string begins only at a second quote, and then this one's text can matter.

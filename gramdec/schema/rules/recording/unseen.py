@@ -11,6 +11,8 @@ from gramdec.schema.rules.recording.leaves import STOP, Candidates
 
 Key = tuple[State, Candidates]
 
+_MANY_BYTES = 16
+
 
 class UnseenRule(Rule[Key]):
     """One serves a whole schema, so what is known of a trie outlasts additions elsewhere in it.
@@ -28,11 +30,17 @@ class UnseenRule(Rule[Key]):
         """The state that reads the texts of `base` which no candidate has, if there are any."""
         if not candidates:
             return base
+        if state := self._states.get((base, candidates)):
+            return state
         edges = (base.moves or base.expand()).edges
         has_spare_byte = len(edges) > sum(len(node.children) for node, _ in candidates)
         if has_spare_byte or self._nearest((base, candidates)) is not None:
             return self.state((base, candidates))
         return None
+
+    def is_crowded(self, key: Key) -> bool:
+        """Whether the texts seen so far go on from here with many different bytes."""
+        return sum(len(node.children) for node, _ in key[1]) > _MANY_BYTES
 
     def expand(self, key: Key) -> Moves:
         base, candidates = key
@@ -65,20 +73,22 @@ class UnseenRule(Rule[Key]):
 
     def _nearest(self, start: Key) -> int | None:
         """The length of the shortest unseen text. Without recursion, as texts can be long."""
-        known, todo = self._distances, [start]
-        while start not in known:
-            base, candidates = key = todo[-1]
-            moves, shared = base.moves or base.expand(), _shared_ways(key)
-            spare = {target for byte, target in moves.edges.items() if byte not in shared}
+        known = self._distances
+        todo = [] if start in known else [(start, _shared_ways(start))]
+        while todo:
+            key, shared = todo[-1]
+            base, candidates = key
+            moves = base.moves or base.expand()
+            spare = {moves.edges[byte] for byte in moves.edges.keys() - shared.keys()}
             lengths = [1 + target.distance for target in spare]
             lengths += [0] * (moves.final and not leaves.after(candidates, STOP))
             best = min(lengths, default=None)
-            hopeful = [k for k in shared.values() if best is None or 1 + k[0].distance < best]
+            hopeful = {k for k in shared.values() if best is None or 1 + k[0].distance < best}
             if unknown := [inner for inner in hopeful if inner not in known]:
-                todo += unknown
+                todo += [(inner, _shared_ways(inner)) for inner in unknown]
                 continue
             lengths += [1 + length for inner in hopeful if (length := known[inner]) is not None]
-            known[todo.pop()] = min(lengths, default=None)
+            known[todo.pop()[0]] = min(lengths, default=None)
             self.cache.charge(self, 250)
             burn(len(moves.edges) // 4 + 3 * len(shared))
         return known[start]
@@ -88,5 +98,12 @@ def _shared_ways(key: Key) -> dict[int, Key]:
     """The bytes that both the scalar and some candidate go on with."""
     base, candidates = key
     edges = (base.moves or base.expand()).edges
+    if len(candidates) == 1:  # The usual case, without the merging.
+        ((node, bits),) = candidates
+        return {
+            byte: (target, ((child, holders),))
+            for byte, child in node.children.items()
+            if (holders := bits & child.holders) and (target := edges.get(byte))
+        }
     ways = leaves.by_next_byte(candidates).items()
     return {byte: (target, after) for byte, after in ways if (target := edges.get(byte))}

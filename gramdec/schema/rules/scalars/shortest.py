@@ -6,6 +6,7 @@ from itertools import count, islice
 
 from gramdec.fuel import burn
 from gramdec.pda.rule import State
+from gramdec.pda.texts.completion import RANK
 
 
 def has_texts(start: State, least: int) -> bool:
@@ -17,6 +18,20 @@ def has_texts(start: State, least: int) -> bool:
         found += final
         todo += islice(edges.values(), least)
     return found + len(todo) >= least
+
+
+def plainest_text(state: State) -> bytes:
+    """The start of a shortest text, as far as the distances show the way. Letters come first."""
+    text = bytearray()
+    while left := state.distance:
+        edges = (state.moves or state.expand()).edges
+        ways = ((byte, target) for byte in RANK if (target := edges.get(byte)))
+        way = next((way for way in ways if way[1].distance < left), None)
+        if way is None:
+            break
+        text.append(way[0])
+        state = way[1]
+    return bytes(text)
 
 
 def shortest_texts(start: State, most: int) -> list[bytes]:
