@@ -270,7 +270,8 @@ class Tables:
             return table
         if returns_differ and (walked := self._walk(trie, state)):
             return walked
-        doubtful = self.spelling.owners.take(table.rests.offsets if table.rests else NO_OFFSETS)
+        past = table.rests.offsets if table.rests else NO_OFFSETS
+        doubtful: Tokens = self.spelling.owners.take(past)
         if depth is not None:
             allowed = self.flags(table.inside)
             allowed[doubtful] = True

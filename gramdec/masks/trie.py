@@ -39,7 +39,8 @@ class Spelling:
         ends = self._ends.take(tokens)
         lows, highs = offsets.searchsorted([ends - self.lengths.take(tokens), ends])
         counts = highs - lows
-        return offsets.take(np.repeat(highs - counts.cumsum(), counts) + np.arange(counts.sum()))
+        places: Offsets = np.repeat(highs - counts.cumsum(), counts) + np.arange(counts.sum())
+        return offsets[places]
 
     def begins_with(self, firsts: Iterable[int], offsets: Offsets) -> NDArray[np.bool_]:
         wanted = np.zeros(END_OF_TOKEN, np.bool_)

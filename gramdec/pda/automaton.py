@@ -75,7 +75,7 @@ def compile_rules(
     rules = own | _embedded(given or {}, rule_set, written)
     if len(rules) > limits.RULES:
         raise LimitError(f"more than {limits.RULES:,} rules (limit RULES)", file=source.file)
-    graph = written | {name: [] for name in given or ()}
+    graph: dict[str, list[str]] = written | {name: [] for name in given or ()}
     for name, callees in graph.items():
         if not all(callee in rules for callee in callees):
             ref = next(ref for ref in references(rules[name].body) if ref.name not in rules)

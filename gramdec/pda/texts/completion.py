@@ -78,7 +78,7 @@ def shortest_completion(
     trail: _Trail = None
     length, best, steps_left = 0, position.distance, 2 * position.distance + detours
     while not parser.is_complete(position):
-        if padding := _padding(position):
+        if padding := _padding(parser, position):
             position = parser.feed(position, padding)[0]
             for byte in padding:
                 trail = byte, trail
@@ -114,11 +114,13 @@ def shortest_completion(
     return bytes(backwards[::-1])
 
 
-def _padding(position: Position) -> bytes:
+def _padding(parser: Parser, position: Position) -> bytes:
     """What the nearest parses offer; the first in order, so that no set's order decides."""
     nearest = position.distance
     ways = [
-        s for s, f, guards in position.parses if not guards and s.distance + f.distance == nearest
+        s
+        for s, f, guards in parser.readers(position)
+        if not guards and s.distance + f.distance == nearest
     ]
     return min(filter(None, (state.rule.padding(state.key) for state in ways)), default=b"")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, KeysView, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -62,7 +62,7 @@ class _NameEdges(Mapping[int, State]):
             raise KeyError(byte)
         return target
 
-    def keys(self) -> Any:
+    def keys(self) -> KeysView[int]:
         branches = self._rule.names_after(self._read) if self._fitting else {}
         return {byte: None for byte, bits in branches.items() if bits & self._fitting}.keys()
 
