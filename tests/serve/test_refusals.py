@@ -72,7 +72,7 @@ def tool(**function):
         (with_schema(1), "response_format.json_schema.schema", "must be a JSON Schema"),
         (with_schema({"type": "cat"}), "response_format", "cat"),
         (with_schema({"$ref": "other.json"}), "response_format", "other.json"),
-        ({"tools": [tool(parameters={"required": 3})]}, "tools[0]", "required"),
+        ({"tools": [tool(parameters={"required": 3}, strict=True)]}, "tools[0]", "required"),
         ({"tools": [tool(), tool()]}, "tools[1]", "'f' is used twice"),
         ({"tools": [{"type": "web_search"}]}, "tools[0].type", "not 'web_search'"),
         ({"tools": [tool(name=1)]}, "tools[0].function.name", "must be a string"),

@@ -6,6 +6,7 @@ import jsonschema
 import openai
 import pytest
 
+from gramdec import limits
 from gramdec.serve import exchange
 from tests.serve.examples import (
     CUT_BUDGET,
@@ -16,7 +17,7 @@ from tests.serve.examples import (
     call,
     with_value,
 )
-from tests.serve.servers import HELLO
+from tests.serve.servers import HELLO, body_for
 
 
 def function(name, parameters=None, **fields):
@@ -146,7 +147,7 @@ def test_a_call_and_its_result_go_back_to_the_model(scripted, native):
         message = ask(served, says).message
         result = {"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": "Flipped"}
         assert ask(served, "Done.", messages=[*HELLO, message, result]).message.content == "Done."
-        assert "Flipped" in served.prompt.partition(says)[2]
+        assert "Flipped" in served.prompt.partition('{"value": true}')[2]
 
 
 def test_a_keyword_that_cannot_be_enforced_is_named_unless_strict_refuses_it(native, caplog):
@@ -160,6 +161,26 @@ def test_a_keyword_that_cannot_be_enforced_is_named_unless_strict_refuses_it(nat
     with pytest.raises(openai.BadRequestError, match="pattern") as refusal:
         ask(native, tools=[*TOOLS, function("odd", UNENFORCEABLE, strict=True)])
     assert refusal.value.param == "tools[2]"
+
+
+def test_tools_that_were_seen_are_not_compiled_again_on_any_route(native, monkeypatch):
+    schemas = {f"seen{n}": with_value({"const": n}) for n in range(100)}
+    shapes = {
+        "/v1/chat/completions": [function(name, schema) for name, schema in schemas.items()],
+        "/v1/responses": [
+            {"type": "function", "name": name, "parameters": schema}
+            for name, schema in schemas.items()
+        ],
+        "/v1/messages": [{"name": name, "input_schema": s} for name, s in schemas.items()],
+    }
+    for route, tools in shapes.items():
+        assert native.http.post(route, json=body_for(route, tools=tools)).status_code == 200
+        with monkeypatch.context() as patch:
+            patch.setattr(limits, "GRAMMAR_SECONDS", 0.001)  # Too little to compile them.
+            assert native.http.post(route, json=body_for(route, tools=tools)).status_code == 200
+            unseen = json.loads(json.dumps(tools).replace("value", "other"))
+            refusal = native.http.post(route, json=body_for(route, tools=unseen))
+            assert "GRAMMAR_SECONDS" in refusal.text
 
 
 def test_the_header_stays_short_and_in_ascii(native, caplog):
