@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, NoReturn, TypeVar
 from weakref import WeakValueDictionary
 
 from gramdec.syntax import charset
@@ -69,6 +69,12 @@ class CharClass(NamedTuple):
         """The fewest bytes that one of these characters takes."""
         return 1 if self.ascii else len(chr(self.lowest).encode())
 
+    def has(self, character: str) -> bool:
+        code = ord(character)
+        if code < _ASCII_SIZE:
+            return bool(self.ascii >> code & 1)
+        return charset.contains(self.beyond.ranges, code)
+
     def meets(self, other: CharClass) -> bool:
         """Whether they have a character in common."""
         if self.ascii & other.ascii:
@@ -78,11 +84,8 @@ class CharClass(NamedTuple):
     def __bool__(self) -> bool:
         return self.ascii != 0 or self.beyond is not _NOTHING_BEYOND
 
-    def __contains__(self, character: object) -> bool:
-        code = ord(str(character))
-        if code < _ASCII_SIZE:
-            return bool(self.ascii >> code & 1)
-        return charset.contains(self.beyond.ranges, code)
+    def __contains__(self, _: object) -> NoReturn:
+        raise TypeError("use `has`")  # As a tuple, it would quietly look among its two fields.
 
     def __and__(self, other: CharClass) -> CharClass:
         return CharClass(self.ascii & other.ascii, _common(self.beyond, other.beyond))

@@ -80,7 +80,7 @@ class Language:
     def matches(self, text: str) -> bool:
         language = self
         for character in text:
-            language = next((rest for on, rest in language.branches if character in on), NONE)
+            language = next((rest for on, rest in language.branches if on.has(character)), NONE)
             if language is ALL or language is NONE:
                 break
         return language.final

@@ -43,7 +43,7 @@ def read(text):
 
 def after(language, text):
     for character in text:
-        language = next((rest for on, rest in language.branches if character in on), NONE)
+        language = next((rest for on, rest in language.branches if on.has(character)), NONE)
     return language
 
 
@@ -85,7 +85,7 @@ def test_the_first_match_is_pythons_wherever_it_starts():
                 continue
             language = matches.at_start
             if start:
-                language = next(one for one, on in matches.after.items() if text[0] in on)
+                language = next(one for one, on in matches.after.items() if on.has(text[0]))
             ends = [
                 end
                 for end in range(start, len(text) + 1)

@@ -52,7 +52,7 @@ class Columns:
         grammar_cache: Cache,
     ) -> None:
         self.cache = grammar_cache
-        blanks = [blank for blank in _WIDTHS if blank in lexicon.indentation]
+        blanks = [blank for blank in _WIDTHS if lexicon.indentation.has(blank)]
         self.widths = {ord(blank): _WIDTHS[blank] for blank in blanks}
         self.last_indents = {
             _WIDTHS[blank]: ExpressionRule(self.cache, None, lexicon.last_indent(newline, blank))

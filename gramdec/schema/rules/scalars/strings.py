@@ -88,7 +88,7 @@ class _Contents(Rule[Key]):
         run = _UNESCAPED_RUN.match(data, start)
         text = _valid_start(run[0])[:most] if run else ""
         for character in text if language is not ALL else ():
-            language = next((rest for on, rest in language.branches if character in on), NONE)
+            language = next((rest for on, rest in language.branches if on.has(character)), NONE)
         rest = language, *_bounds_after(least, most, len(text))
         if not text or lengths.fitting(*rest) is None:
             return None
@@ -137,7 +137,7 @@ def _bounds_after(least: int, most: int | None, count: int) -> tuple[int, int | 
 
 @lru_cache(maxsize=1024)
 def _filler_in(chars: CharClass) -> int | None:
-    return next((ord(character) for character in _FILLERS if character in chars), None)
+    return next((ord(character) for character in _FILLERS if chars.has(character)), None)
 
 
 def _valid_start(data: bytes) -> str:
