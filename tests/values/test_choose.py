@@ -99,6 +99,23 @@ def test_few_labels_are_shown_to_the_model(tokenizer):
     assert shown.probabilities == approx(told.probabilities, rel=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("system", "example", "is_listed"),
+    [
+        ("Say yes or no.", "yes", False),
+        ("Say yes if so.", "no", False),
+        ("Take note.", "yes", True),
+    ],
+)
+def test_labels_that_earlier_messages_name_are_not_listed(tokenizer, system, example, is_listed):
+    turns = [("user", "Snow?"), ("assistant", example), ("user", "Rain, yes or no?")]
+    prompt = [{"role": role, "content": text} for role, text in turns]
+    with Engine(random_llama(), tokenizer) as engine:
+        usual = engine.choose(prompt, ["yes", "no"], system=system)
+        bare = engine.choose(prompt, ["yes", "no"], system=system, show_schema=False)
+    assert (usual.stats.prompt_tokens > bare.stats.prompt_tokens) == is_listed
+
+
 def test_a_control_token_s_name_is_a_label_like_any_other(tokenizer):
     with Engine(random_llama(), tokenizer) as engine:
         assert engine.choose(PROMPT, ["<|im_end|>", "a"]).probabilities["<|im_end|>"] < 1e-9

@@ -16,6 +16,7 @@ from gramdec.engine.request import labels_instruction
 from gramdec.engine.results import Stats
 from gramdec.engine.scheduling.drivers import Driver
 from gramdec.engine.scoring.label_search import LabelSearch, Node
+from gramdec.engine.scoring.named import are_named
 from gramdec.errors import GramdecError, LimitError
 from gramdec.masks.vocabulary import Vocabulary
 
@@ -63,7 +64,9 @@ class Labels:
         options = checked({"show_schema": is_few and not is_token_ids(prompt), **given})
         if wrong := [name for name in given if name not in _OPTIONS]:
             raise GramdecError(f"choose weighs and does not sample, so it takes no {wrong[0]}")
-        shown = labels_instruction(self._labels) if options["show_schema"] else None
+        shown = None
+        if options["show_schema"] and not are_named(self._labels, prompt, options["system"]):
+            shown = labels_instruction(self._labels)
         turn = turn_for(self._tokenizer, prompt, options, shown)
         search = LabelSearch(driver, turn.prompt_to_answer(self._tokenizer), self._vocabulary)
         weights = search.weigh(self._root, 0 if is_few else _NEGLIGIBLE)
