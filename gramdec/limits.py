@@ -19,7 +19,7 @@ REQUESTS = 256
 TOOLS = 128
 # The responses kept for previous_response_id; those used longest ago go first.
 STORED_RESPONSE_BYTES = 64 << 20
-# Prompt and answer together, for a model that does not say how many it can hold.
+# For a model that does not say how many it can hold. The server counts the answer too.
 CONTEXT_TOKENS = 131_072
 # The processor time that one request's grammar may take, and what each token adds to that.
 GRAMMAR_SECONDS = 10.0

@@ -11,10 +11,10 @@ from typing import Any, Self, TypeVar, Unpack, overload
 
 import mlx.core as mx
 
-from gramdec import limits
 from gramdec.engine import ranks
 from gramdec.engine.answer.answer import Answer
 from gramdec.engine.caches.prefix_store import PrefixStore, default_capacity
+from gramdec.engine.context import check_prompt, context_tokens
 from gramdec.engine.load import load
 from gramdec.engine.options import COUNT, DEFAULT_BATCH_SIZE, Number, Options
 from gramdec.engine.prompt import Prompt
@@ -49,13 +49,13 @@ class Engine:
         self.tokenizer = tokenizer
         size = Number(least=1, whole=True)("batch_size", batch_size)
         capacity = default_capacity() if cache_bytes is None else COUNT("cache_bytes", cache_bytes)
-        store = PrefixStore(capacity)
+        store, context = PrefixStore(capacity), context_tokens(model)
         if ranks.are_several():
-            self._driver = Driver(Scheduler(model, size, store, FixedCosts()))
+            self._driver = Driver(Scheduler(model, size, store, FixedCosts(), context))
         else:
             mx.eval(model)  # Lazy weights could not cross to the engine's thread.
-            self._driver = ThreadedDriver(Scheduler(model, size, store, MeasuredCosts()))
-        self._close = weakref.finalize(self, self._driver.close)
+            self._driver = ThreadedDriver(Scheduler(model, size, store, MeasuredCosts(), context))
+        weakref.finalize(self, self._driver.stop)
 
     @classmethod
     def load(
@@ -152,7 +152,7 @@ class Engine:
 
     def close(self) -> None:
         """End all calls under way, and forget what was read."""
-        self._close()
+        self._driver.close()
 
     def __enter__(self) -> Self:
         return self
@@ -161,7 +161,10 @@ class Engine:
         self.close()
 
     def _answer(self, prompt: Prompt, constraint: object, options: Mapping[str, Any]) -> Answer:
-        return Answer(Request.of(self.tokenizer, prompt, constraint, options))
+        context = self._driver.scheduler.context
+        request = Request.of(self.tokenizer, prompt, constraint, options, context)
+        check_prompt(len(request.prompt), context)
+        return Answer(request)
 
 
 def driver_of(engine: Engine) -> Driver:
@@ -169,11 +172,8 @@ def driver_of(engine: Engine) -> Driver:
     return engine._driver
 
 
-def context_tokens(model: Any) -> int:
-    """How many tokens the model says it can hold. Multimodal ones say it of their text part."""
-    arguments = getattr(model, "args", None)
-    for shape in (getattr(arguments, "text_config", None), arguments):
-        values = shape if isinstance(shape, Mapping) else getattr(shape, "__dict__", {})
-        if stated := values.get("max_position_embeddings") or values.get("n_positions"):
-            return int(stated)
-    return limits.CONTEXT_TOKENS
+def answer_of(
+    engine: Engine, prompt: Prompt, constraint: object, options: Mapping[str, Any]
+) -> Answer:
+    """For gramdec's own commands: an answer that is checked, and yet to be run."""
+    return engine._answer(prompt, constraint, options)

@@ -7,7 +7,8 @@ from gramdec.chat.model import ChatModel
 from gramdec.chat.prompts.encoding import check_length
 from gramdec.chat.tools import Toolbox
 from gramdec.engine.answer.answer import Answer
-from gramdec.engine.engine import Engine, context_tokens
+from gramdec.engine.context import context_tokens
+from gramdec.engine.engine import Engine
 from gramdec.engine.prompt import Prompt
 from gramdec.engine.request import Request
 from gramdec.errors import LimitError

@@ -11,8 +11,9 @@ from types import SimpleNamespace
 import pytest
 
 import gramdec
-from gramdec import Engine, GramdecError, Grammar
-from gramdec.engine.engine import context_tokens, driver_of
+from gramdec import Engine, GramdecError, Grammar, LimitError
+from gramdec.engine.context import context_tokens
+from gramdec.engine.engine import answer_of, driver_of
 from gramdec.engine.scheduling.idle import warming
 from gramdec.engine.scheduling.jobs import Job
 from tests.support.architectures import Watched, tiny_model
@@ -141,6 +142,38 @@ def test_the_context_of_a_multimodal_model_is_that_of_its_text():
     arguments = SimpleNamespace(text_config={"max_position_embeddings": 777})
     assert context_tokens(SimpleNamespace(args=arguments)) == 777
     assert context_tokens(tiny_model()) == 4096
+
+
+def test_a_context_that_yarn_lengthens():
+    rope = {"factor": 4.0, "original_max_position_embeddings": 100}
+    arguments = SimpleNamespace(max_position_embeddings=120, rope_scaling=rope)
+    assert context_tokens(SimpleNamespace(args=arguments)) == 400
+
+
+def test_a_prompt_past_the_context_is_refused_before_any_pass(engine, model):
+    message = "4,097 tokens, and the model holds only 4,096"
+    with pytest.raises(LimitError, match=rf"prompts\[1\]: .*{message}"):
+        engine.batch([[50], [50] * 4097], DIGITS)
+    with pytest.raises(LimitError, match=message):
+        engine.choose([50] * 4097, ["1", "2"])
+    assert not model.passes
+
+
+def test_collecting_an_engine_does_not_wait_for_its_pass(model, tokenizer):
+    """The collector may run on a thread that the pass waits for."""
+    is_in_pass, may_go_on, waits = threading.Event(), threading.Event(), []
+    model.before = lambda _: (is_in_pass.set(), waits.append(may_go_on.wait(20)))
+    engine = Engine(model, tokenizer)
+    driver = driver_of(engine)
+    job = answer_of(engine, [50], DIGITS, {}).job()
+    job.tell = lambda *report: None
+    driver._submit([job])
+    assert is_in_pass.wait(60)
+    del engine
+    assert driver.is_closed
+    may_go_on.set()
+    driver.close()
+    assert all(waits)
 
 
 def test_a_wait_for_the_device_is_used_and_outlasted_by_one_step_at_most():

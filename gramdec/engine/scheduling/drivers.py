@@ -1,6 +1,7 @@
 """Who turns the scheduler: a thread of its own, or the caller's."""
 
 import asyncio
+import atexit
 import threading
 from collections.abc import AsyncGenerator, Generator, Iterable
 from contextlib import suppress
@@ -57,6 +58,10 @@ class Driver:
             yield event
             await asyncio.sleep(0)
 
+    def stop(self) -> None:
+        """Takes no more jobs. The collector calls this on any thread, so it waits for nothing."""
+        self.is_closed = True
+
     def close(self) -> None:
         self.is_closed = True
         self.scheduler.abort(_closed())
@@ -111,11 +116,14 @@ class ThreadedDriver(Driver):
         finally:
             job.is_cancelled = True
 
+    def stop(self) -> None:
+        self.is_closed = True
+        self._arrivals.put(None)
+
     def close(self) -> None:
         """Waits for the pass under way."""
         with self._lock:
-            self.is_closed = True
-            self._arrivals.put(None)
+            self.stop()
         if self._thread.is_alive() and threading.current_thread() is not self._thread:
             self._thread.join()
 
@@ -125,6 +133,7 @@ class ThreadedDriver(Driver):
                 raise _closed()
             self._arrivals.put(jobs)
             if self._thread.ident is None:
+                atexit.register(self.close)  # Python must not shut down in the midst of a pass.
                 self._thread.start()
 
     def _next(self, reports: SimpleQueue[Report]) -> Report:
@@ -149,6 +158,7 @@ class ThreadedDriver(Driver):
         mx.synchronize(stream)
         mx.clear_streams()
         _spare_streams.append(stream)
+        atexit.unregister(self.close)
 
     def _take_arrivals(self) -> bool:
         """False once closed."""

@@ -9,6 +9,7 @@ from mlx_lm.utils import maybe_set_recommended_wired_limit
 
 from gramdec.engine.caches.prefix_store import PrefixStore
 from gramdec.engine.caches.sharing import Sharing, sharing_of
+from gramdec.engine.context import check_prompt
 from gramdec.engine.scheduling.batch import Batch
 from gramdec.engine.scheduling.costs import Costs
 from gramdec.engine.scheduling.jobs import Job
@@ -26,8 +27,16 @@ class OutOfMemoryError(GramdecError, MemoryError):
 class Scheduler:
     """All of its methods, and so all MLX work, run on one thread."""
 
-    def __init__(self, model: Any, batch_size: int, store: PrefixStore, costs: Costs) -> None:
+    def __init__(
+        self,
+        model: Any,
+        batch_size: int,
+        store: PrefixStore,
+        costs: Costs,
+        context: int | None = None,
+    ) -> None:
         self._model = model
+        self.context = context  # The most tokens of a prompt.
         self.batch_size = batch_size
         self.store = store
         self._waiting: deque[Job] = deque()
@@ -88,6 +97,7 @@ class Scheduler:
         while self._waiting and self._has_room_for(self._waiting[0]):
             job = self._waiting.popleft()
             try:
+                check_prompt(job.sequence.stats.prompt_tokens, self.context)
                 self._prefill.add(job)
             except Exception as error:
                 job.end(error)
