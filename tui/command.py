@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from gramdec.cli.flags import ConstraintFlags, DecodeFlags, ModelFlags
+from gramdec.cli.flags import ConstraintFlags, DecodeFlags, ModelFlags, as_typed
 from gramdec.errors import GramdecError
 
 
@@ -16,9 +16,12 @@ def tui(
     model_flags: ModelFlags,
     decode_flags: DecodeFlags,
     prompt: Annotated[
-        str | None, typer.Option("--prompt", "-p", help="The prompt; - reads standard input.")
+        str | None,
+        typer.Option(
+            "--prompt", "-p", help="The prompt; - reads standard input.", callback=as_typed
+        ),
     ] = None,
-    system: Annotated[str | None, typer.Option(help="A system prompt.")] = None,
+    system: Annotated[str | None, typer.Option(help="A system prompt.", callback=as_typed)] = None,
     examples: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="The examples; by default NAME.examples.jsonl."),

@@ -90,3 +90,5 @@ def main() -> None:
         sys.exit(console.WRONG_CALL)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
+    finally:
+        console.status("")

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Option
+from typer import BadParameter, Option
 
 from gramdec.cli import console
 from gramdec.cli.schema_files import compile_python_schema, python_reference
@@ -62,8 +62,18 @@ def changed_fields(group: Any) -> dict[str, Any]:
     return {field.name: value for field, value in values if value != field.default}
 
 
-def _flag(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
-    return Option(*names, help=help, metavar=metavar, rich_help_panel=panel)
+def as_typed(value: Any) -> Any:
+    """A text flag's callback. In an ASCII locale, Python leaves other bytes as surrogates."""
+    if isinstance(value, list):
+        return list(map(as_typed, value))
+    try:
+        return value and value.encode(errors="surrogateescape").decode()
+    except UnicodeError:
+        raise BadParameter("this is not UTF-8 text") from None
+
+
+def _flag(panel: str, help: str, *names: str, **settings: Any) -> Any:
+    return Option(*names, help=help, rich_help_panel=panel, **settings)
 
 
 _constraint = functools.partial(_flag, "Constraint")
@@ -83,15 +93,20 @@ class ConstraintFlags:
         str | None,
         _constraint("A JSON Schema in JSON or YAML, or a type as FILE.py:Name.", metavar="FILE"),
     ] = None
-    regex: Annotated[str | None, _constraint("A whole match.", metavar="PATTERN")] = None
+    regex: Annotated[
+        str | None, _constraint("A whole match.", metavar="PATTERN", callback=as_typed)
+    ] = None
     choice: Annotated[
-        list[str] | None, _constraint("An allowed text; repeat the flag.", metavar="TEXT")
+        list[str] | None,
+        _constraint("An allowed text; repeat the flag.", metavar="TEXT", callback=as_typed),
     ] = None
     format: Annotated[
         Literal["ebnf", "gbnf", "abnf", "lark", "regex", "choices", "schema"] | None,
         _constraint("The grammar's dialect, if its content misleads."),
     ] = None
-    start: Annotated[str | None, _constraint("The rule to start from.", metavar="RULE")] = None
+    start: Annotated[
+        str | None, _constraint("The rule to start from.", metavar="RULE", callback=as_typed)
+    ] = None
     key_order: Annotated[KeyOrder, _schema("The order of an object's keys.")] = "schema"
     extra_keys: Annotated[
         bool, _schema("Allow undeclared keys where the schema is silent.", "--extra-keys")

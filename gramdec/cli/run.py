@@ -13,6 +13,7 @@ from gramdec.cli.flags import (
     ConstraintFlags,
     DecodeFlags,
     ModelFlags,
+    as_typed,
     changed_fields,
     read_prompt,
     text_of,
@@ -32,12 +33,15 @@ def run(
     model_flags: ModelFlags,
     decode_flags: DecodeFlags,
     positional: Annotated[
-        str | None, typer.Argument(metavar="[PROMPT]", help="The prompt; - reads standard input.")
+        str | None,
+        typer.Argument(
+            metavar="[PROMPT]", help="The prompt; - reads standard input.", callback=as_typed
+        ),
     ] = None,
     prompt: Annotated[
-        str | None, typer.Option("--prompt", "-p", help="The prompt, as a flag.")
+        str | None, typer.Option("--prompt", "-p", help="The prompt, as a flag.", callback=as_typed)
     ] = None,
-    system: Annotated[str | None, typer.Option(help="A system prompt.")] = None,
+    system: Annotated[str | None, typer.Option(help="A system prompt.", callback=as_typed)] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print each result and its figures as a JSON line.")
     ] = False,
@@ -112,9 +116,9 @@ def _refuse_with_aligned(flags: DecodeFlags, confidence: bool) -> None:
 
 
 def fill_in_bare_aligned(arguments: list[str]) -> list[str]:
-    """Typer has no option whose value may be left out."""
+    """Typer has no option whose value may be left out. What is not a single word is a prompt."""
     following = [*arguments[1:], "-"]
     return [
-        "--aligned=exact" if argument == "--aligned" and after.startswith("-") else argument
+        "--aligned=exact" if argument == "--aligned" and not after.isalpha() else argument
         for argument, after in zip(arguments, following, strict=False)
     ]

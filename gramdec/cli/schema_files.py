@@ -4,7 +4,10 @@ import importlib.util
 import re
 import sys
 import traceback
+from contextlib import redirect_stdout
 from dataclasses import replace
+from importlib.machinery import SourceFileLoader
+from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
 
@@ -47,17 +50,27 @@ def compile_python_schema(file: str, name: str, options: SchemaOptions) -> Autom
 def _imported(file: str) -> ModuleType:
     """As Python would run it, but not as `__main__`."""
     path = Path(file).resolve()
-    spec = importlib.util.spec_from_file_location(_MODULE, path)
-    if not (path.is_file() and spec and spec.loader):
+    if not path.is_file():
         raise GrammarError("no such file", file=file)
-    module = sys.modules[_MODULE] = importlib.util.module_from_spec(spec)
-    sys.path.append(str(path.parent))  # For its neighbours.
     try:
-        spec.loader.exec_module(module)
+        with redirect_stdout(sys.stderr):  # What it prints is no part of the result.
+            return _run(path)
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(path)]
         line = lines[-1] if lines else getattr(error, "lineno", None)
         reason = str(getattr(error, "msg", error)).partition("\n")[0]
         raise GrammarError(f"{type(error).__name__}: {reason}", file=file, line=line) from error
+
+
+def _run(path: Path) -> ModuleType:
+    packages = list(takewhile(lambda folder: (folder / "__init__.py").is_file(), path.parents))
+    root = packages[-1].parent if packages else path.parent
+    sys.path += [str(folder) for folder in (root, path.parent, Path.cwd())]  # For its imports.
+    # Within its packages, so that its relative imports work.
+    name = ".".join([*(package.name for package in reversed(packages)), _MODULE])
+    spec = importlib.util.spec_from_loader(name, SourceFileLoader(name, str(path)))
+    assert spec and spec.loader
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
     return module

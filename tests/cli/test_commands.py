@@ -8,6 +8,7 @@ import mlx.core as mx
 import pytest
 
 from gramdec import Grammar
+from gramdec.cli.run import fill_in_bare_aligned
 from tests.support.models import Scripted, encode
 
 
@@ -214,6 +215,19 @@ def test_a_schema_from_a_python_file(cli, tmp_path, monkeypatch, text, name, wor
     (tmp_path / "json.py").write_text(text)
     done = cli("sample", "--schema", f"json.py{name}", "--whitespace", "compact")
     assert words in done.stdout + done.stderr
+
+
+def test_a_python_file_may_import_from_its_package_and_print(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (package := tmp_path / "cat_shop").mkdir()
+    (package / "__init__.py").write_text("ONE = {'const': True}")
+    (package / "models.py").write_text("import cat_shop\nfrom . import ONE\nprint('noise')")
+    assert cli("sample", "--schema", "cat_shop/models.py:ONE").stdout.split() == ["true"]
+
+
+@pytest.mark.parametrize(("after", "is_bare"), [("asap", False), ("-n", True), ("Hi you", True)])
+def test_aligned_may_stand_before_the_prompt(after, is_bare):
+    assert (fill_in_bare_aligned(["--aligned", after])[0] == "--aligned=exact") is is_bare
 
 
 def test_help_gives_a_switch_no_type(cli):

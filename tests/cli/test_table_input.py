@@ -76,11 +76,40 @@ def test_a_lone_column_keeps_its_commas():
     assert prompts("Note\nRain, heavy\nSun\n", None) == ["Rain, heavy", "Sun"]
 
 
+@pytest.mark.parametrize("template", [None, "{note}"])
+@pytest.mark.parametrize(
+    "cells", [["Good, cheap", "Bad, slow"], ["a; b", "c, d", "e | f", "g\th"], ["x", "note"]]
+)
+def test_no_row_of_a_lone_column_is_lost(cells, template):
+    text = "\n".join(["Note", *cells])
+    assert prompts(text, template) == cells
+    assert read(text, template)["layout"]["separator"] == ","
+
+
+@pytest.mark.parametrize("cells", [['"Hi" she said', "x"], ['"Hi she said', 'it is 5"', "x"]])
+def test_a_tsv_without_quoting_keeps_its_quotes(cells):
+    text = "id\tnote\n" + "".join(f"1\t{cell}\n" for cell in cells)
+    assert prompts(text, "{note}", "in.tsv") == cells
+
+
+def test_what_is_left_out_is_said():
+    assert read("Cats\nprompt,n\na,1\nPrompt,N\nb,2\n", None)["notes"][1:] == [
+        "in.csv: what stands above it is taken for a title, and left out",
+        "in.csv: the header's repeat on line 4 is left out",
+        "in.csv: the model sees only 'prompt'; name other columns in --template",
+    ]
+
+
+def test_a_table_pasted_from_a_chat():
+    assert prompts("```\n| id | note |\n|---|:-:|\n| 1 | rain |\n```\n", "{note}") == ["rain"]
+
+
 def test_without_a_template():
+    assert prompts("a,b\nx,y\nz,Prompt\n", None) == ["a: x\nb: y", "a: z\nb: Prompt"]
     assert prompts("id,Prompt\n1,Hi\n", None) == ["Hi"]
     given = read("Cats\n\n,name,age\n0,Tom,3\n", None)
     assert given["rows"][0]["fields"] == {"prompt": "column 1: 0\nname: Tom\nage: 3"}
-    assert given["notes"] == ["in.csv: the header is on line 3: 'column 1', 'name', 'age'"]
+    assert given["notes"][0] == "in.csv: the header is on line 3: 'column 1', 'name', 'age'"
 
 
 def test_a_template_has_escapes_and_fills_in_nothing_twice():
@@ -122,6 +151,9 @@ def test_a_legacy_encoding_is_named_and_then_read():
         ('a,b\n1,"open\n2,x\n', "{b}", "in.csv:2: a cell in double quotes never ends"),
         ('a,b\n1,2\n3,"Hi" she said\n', "{b}", "in.csv:3: .* goes on after its end"),
         ("007,rain\n008,sun\n", None, "in.csv:1: this does not look like a header"),
+        ("a,b\nc,d\ne,f,g\nh,i,j\n", None, "in.csv:3: this row has 3 cells"),
+        ("a,b\n1,2\nb,a\n3,4\n", "{a}", "in.csv:3: .*its columns differ"),
+        ("a,b\n1,2\n\na,b,c\n3,4,5\n", "{a}", "in.csv:1: .*its columns differ"),
         ("a,b\n", "{a}", "holds no prompts"),
         ("\n \n", "{a}", "holds no rows"),
     ],

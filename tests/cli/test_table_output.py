@@ -91,6 +91,52 @@ def test_text_from_outside_a_sheet_becomes_no_formula(batch):
     assert Path("out.csv").read_text().splitlines()[1].startswith("'=a.txt,'-x,complete,,")
 
 
+def test_no_formula_follows_another_separator_and_a_number_stays_one(batch):
+    batch("-o", "out.csv", schema=constants(a="x,=1", b="-5", c="-5+1"))
+    assert ';"x,=1";-5;\'-5+1;' in Path("out.csv").read_text()
+
+
+def test_json_values_come_out_as_they_went_in(batch):
+    row = {"n": -1, "note": ["a"], "none": None}
+    Path("in.jsonl").write_text(json.dumps(row))
+    assert json.loads(batch("--choice", "a", source="in.jsonl").stdout)["data"] == row
+
+
+def test_a_column_has_the_confidence_of_what_is_within_or_above_it(batch):
+    schema = constants(**{"a/b": [1, 2], "to": None})
+    schema["properties"]["to"] |= {"properties": {"x": {}, "y": {}}}
+    batch("-o", "out.csv", "--confidence", schema=schema)
+    row = table()[0]
+    assert all(row[f"{name}.confidence"] for name in ("a/b", "to.x", "to.y"))
+
+
+def test_a_row_past_the_context_is_an_error_and_the_others_go_on(batch, monkeypatch):
+    monkeypatch.setattr("gramdec.limits.CONTEXT_TOKENS", 10)
+    batch("--choice", "a", "-o", "out.csv")
+    assert [row["finish_reason"] for row in table()] == ["error", "complete", "empty", "complete"]
+    assert "line 2: the prompt has" in table()[0]["remark"]
+
+
+def test_ctrl_c_says_how_to_go_on(batch, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("gramdec.cli.batch.answering._record", interrupt)
+    done = batch("--choice", "a", "-o", "out.csv")
+    assert done.returncode == 130 and "0 of 4 rows; out.csv keeps" in done.stderr
+
+
+def test_arguments_in_an_ascii_locale(batch):
+    def mangled(text):
+        return text.encode().decode("ascii", "surrogateescape")
+
+    Path("in.csv").write_bytes("Größe\n5\n".encode())
+    for flag in ("--choice", "--regex"):
+        done = batch(flag, mangled("é"), template=mangled("Ü {Größe}"))
+        assert json.loads(done.stdout)["text"] == "é"
+    assert "not UTF-8" in batch("--choice", "\udce9").stderr
+
+
 def test_what_closing_cut_is_named(batch):
     schema = {"properties": {"text": {"type": "string"}}, "required": ["text"]}
     done = batch("-o", "out.csv", "--max-tokens", 6, schema=schema)
@@ -128,6 +174,7 @@ def test_resuming_a_table_from_any_cut_gives_the_same_file(batch):
     ("file", "old", "new", "message"),
     [
         ("in.csv", b"008", b"8", "line 3 of the input has changed"),
+        ("in.csv", b"008;", b"new;row\r\n008;", "rows have been moved, added or removed"),
         ("out.csv", b"Order", b"Mine", "not the columns that this run writes"),
         ("out.csv", b"008;", b"my note\r\n008;", "out.csv:3: cannot resume: this is not a row"),
         ("out.csv", b'lines"', b"lines", "this is not a row"),

@@ -4,20 +4,20 @@ import json
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from gramdec.cli import console
 from gramdec.cli.batch.rows import CONSTRAINT_KEYS, Row
 from gramdec.cli.records import Record, answer_record, choice_record
 from gramdec.engine.answer.answer import Answer
-from gramdec.engine.engine import Engine, driver_of
+from gramdec.engine.engine import Engine, answer_of, driver_of
 from gramdec.engine.options import Options
 from gramdec.engine.prompt import Prompt
-from gramdec.engine.request import Request
 from gramdec.engine.running import in_order
 from gramdec.engine.scheduling.jobs import Job
 from gramdec.engine.scheduling.scheduler import OutOfMemoryError
+from gramdec.engine.scoring.labels import Labels
 from gramdec.errors import GramdecError
 from gramdec.formats import compile_inline
 from gramdec.grammar import Grammar
@@ -50,10 +50,11 @@ class Answering:
                     yield answer
 
     def weighed(self, rows: list[Row], labels: list[str], options: Options) -> Iterator[Record]:
+        weigh = partial(Labels(self.engine.tokenizer, labels).weigh, driver_of(self.engine))
         for row in rows:
             try:
                 if not (record := _unasked(row)):
-                    choice = self.engine.choose(self._prompt(row["fields"]), labels, **options)
+                    choice = weigh(self._prompt(row["fields"]), options)
                     record = choice_record(choice, self.engine.tokenizer)
             except Exception as error:
                 record = _failure(row, error)
@@ -70,7 +71,7 @@ class Answering:
         }
         try:
             grammar = self._grammar(given)
-            return Answer(Request.of(self.engine.tokenizer, self._prompt(given), grammar, options))
+            return answer_of(self.engine, self._prompt(given), grammar, options)
         except GramdecError as error:
             return _failure(row, error)
 

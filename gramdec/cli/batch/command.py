@@ -23,7 +23,13 @@ from gramdec.cli.batch.write.columns import field_paths
 from gramdec.cli.batch.write.file import Format, Outcome, OutputFile, stored_digest
 from gramdec.cli.batch.write.json_lines import FIRST_OPENING, JsonLines
 from gramdec.cli.batch.write.table import Table
-from gramdec.cli.flags import ConstraintFlags, DecodeFlags, ModelFlags, read_standard_input
+from gramdec.cli.flags import (
+    ConstraintFlags,
+    DecodeFlags,
+    ModelFlags,
+    as_typed,
+    read_standard_input,
+)
 from gramdec.cli.weighing import weighing_options
 from gramdec.engine import ranks
 from gramdec.engine.options import DEFAULT_BATCH_SIZE, Options, changed
@@ -50,10 +56,11 @@ def batch(
         ),
     ] = None,
     template: Annotated[
-        str | None, typer.Option(help="Each row's prompt, as in '{Subject}: {Body}'.")
+        str | None,
+        typer.Option(help="Each row's prompt, as in '{Subject}: {Body}'.", callback=as_typed),
     ] = None,
     system: Annotated[
-        str | None, typer.Option(help="A system prompt, for rows without one.")
+        str | None, typer.Option(help="A system prompt, for rows without one.", callback=as_typed)
     ] = None,
     confidence: Annotated[
         bool, typer.Option("--confidence", help="Add how sure the model was of each field.")
@@ -72,6 +79,8 @@ def batch(
     """Answer each row of a table, each line of a file, or each file of a folder."""
     output = None if output == "-" else output
     _check_output(output, resume, overwrite, prompts, constraint.grammar, constraint.schema)
+    if decode_flags.raw and system is not None:
+        raise GramdecError("a raw prompt is plain text, so give --raw or --system, not both")
     given = ranks.from_first(lambda: _read(prompts, template, encoding, output))
     rows, has_own = given["rows"], has_own_constraints(given["rows"])
     needs_shared = constraint.is_given or constraint.format or constraint.start or not has_own
@@ -113,12 +122,12 @@ def batch(
                 records = answering.generated(rows, tally.done)
             else:
                 records = answering.weighed(rows[tally.done :], labels, weighing)
-            tally.show()
-            for index, record in enumerate(records, tally.done):
-                console.status("")
-                line = format.row(index, record, stored_digest(rows[index], settings))
-                (file.write if file else console.write)(line)
-                tally.add(record)
+            with tally.running(output):
+                for index, record in enumerate(records, tally.done):
+                    console.status("")
+                    line = format.row(index, record, stored_digest(rows[index], settings))
+                    (file.write if file else console.write)(line)
+                    tally.add(record)
     raise typer.Exit(tally.report(confidence))
 
 

@@ -1,10 +1,13 @@
 """How a batch is going, and how it went."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from gramdec.cli import console
 from gramdec.cli.batch.write.file import Outcome
 from gramdec.cli.records import UNSURE, Record, is_unsure
+from gramdec.errors import GramdecError
 
 _BAR_WIDTH = 30
 _MOST_ERRORS_SHOWN = 10
@@ -20,14 +23,25 @@ class Tally:
     def done(self) -> int:
         return len(self._outcomes)
 
+    @contextmanager
+    def running(self, output: str | None) -> Iterator[None]:
+        """Shows the progress, and says how to go on if the run is stopped."""
+        self._show()
+        try:
+            yield
+        except (KeyboardInterrupt, GramdecError):
+            advice = f"; {output} keeps them, so add --resume to go on" if output else ""
+            console.say(f"stopped after {self.done} of {_rows(self._total)}{advice}")
+            raise
+
     def add(self, record: Record) -> None:
         self._outcomes.append(Outcome(record["finish_reason"], is_unsure(record)))
         self._errors += "error" in record
         if "error" in record and self._errors <= _MOST_ERRORS_SHOWN:
             console.say(f"error: {record['error']}")
-        self.show()
+        self._show()
 
-    def show(self) -> None:
+    def _show(self) -> None:
         filled = _BAR_WIDTH * self.done // self._total
         bar = "█" * filled + "░" * (_BAR_WIDTH - filled)
         console.status(f"{bar} {self.done}/{self._total} rows")

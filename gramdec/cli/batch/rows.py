@@ -17,8 +17,8 @@ class Row(TypedDict):
     fields: dict[str, Any]
     problem: NotRequired[str]
     raw: NotRequired[str]
-    # Of a table or a folder, by the distinct names of the columns.
-    cells: NotRequired[dict[str, str]]
+    # Of a table or a folder, by the distinct names of the columns. Under a template, a JSON row.
+    cells: NotRequired[dict[str, Any]]
     # The cells that the prompt was made of, which quotes come from.
     sources: NotRequired[dict[str, str]]
 

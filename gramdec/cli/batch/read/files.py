@@ -3,12 +3,13 @@
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePath
 from typing import Any
 
 from gramdec.cli.batch.read.lines import check_row, is_json, json_rows, plain_rows
-from gramdec.cli.batch.read.table import read_table
+from gramdec.cli.batch.read.table import Table, read_table
 from gramdec.cli.batch.read.template import Template, column_key, listed
 from gramdec.cli.batch.rows import Input, Layout, Row, distinct
 from gramdec.errors import GramdecError
@@ -16,6 +17,7 @@ from gramdec.text import NOT_UNICODE, decoded, encoding_of, line_and_column
 
 SEPARATORS_BY_SUFFIX = {".csv": ",", ".tsv": "\t"}
 WORKBOOK_SUFFIXES = (".xls", ".xlsx", ".ods", ".numbers", ".parquet")
+_IS_HIDDEN = re.compile(r"\.|(__MACOSX|Thumbs\.db|desktop\.ini)$", re.IGNORECASE)
 
 
 def read_file(
@@ -51,7 +53,7 @@ def read_folder(
             if output.suffix.lower() not in (*SEPARATORS_BY_SUFFIX, ".jsonl"):
                 raise GramdecError(f"{output} is an input of this run; give another --output")
             continue
-        name = path.relative_to(folder).as_posix()
+        name = os.fsencode(path.relative_to(folder)).decode(errors="backslashreplace")
         row = Row(place=name, fields={}, cells={"file": name})
         try:
             text = _decoded(path.read_bytes(), name, encoding)
@@ -69,8 +71,8 @@ def _files(folder: Path) -> Iterator[Path]:
         raise error
 
     for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        paths = (Path(parent, name) for name in names if not name.startswith("."))
+        folders[:] = [name for name in folders if not _IS_HIDDEN.match(name)]
+        paths = (Path(parent, name) for name in names if not _IS_HIDDEN.match(name))
         yield from filter(Path.is_file, paths)
 
 
@@ -99,11 +101,9 @@ def _is_json_row(text: str) -> bool:
 def _table(text: str, name: str, template: Template | None, usual: str, is_marked: bool) -> Input:
     table = read_table(text, name, template.columns if template else (), usual)
     columns, line = distinct(table.header.cells), table.header.line
-    notes = []
-    if table.has_title or not template:
-        notes.append(f"{name}: the header is on line {line}: {listed(columns)}")
-    written = table.header.cells
-    repeated = {column_key(cell) for cell in written if written.count(cell) > 1}
+    notes = _notes(table, name, template)
+    uses = Counter(cell.strip() for cell in table.header.cells)
+    repeated = {column_key(cell) for cell, count in uses.items() if count > 1}
     for column in template.columns if template else ():
         if column_key(column) in repeated:
             raise GramdecError(f"{name}:{line}: several columns are named '{column}'; rename one")
@@ -119,19 +119,34 @@ def _table(text: str, name: str, template: Template | None, usual: str, is_marke
     return Input(rows=rows, layout=layout, notes=notes)
 
 
+def _notes(table: Table, name: str, template: Template | None) -> list[str]:
+    """Says what was guessed, and what is left out."""
+    notes, columns = [], distinct(table.header.cells)
+    if table.has_title or not template:
+        notes.append(f"the header is on line {table.header.line}: {listed(columns)}")
+    if table.has_title:
+        notes.append("what stands above it is taken for a title, and left out")
+    if table.repeats:
+        more = f" and {len(table.repeats) - 1} more" if table.repeats[1:] else ""
+        notes.append(f"the header's repeat on line {table.repeats[0]}{more} is left out")
+    if not template and len(asked := Template.for_all(columns).columns) < len(columns):
+        notes.append(f"the model sees only {listed(asked)}; name other columns in --template")
+    return [f"{name}: {note}" for note in notes]
+
+
 def _filled(rows: list[Row], template: Template, name: str) -> list[Row]:
     """Under a template, the keys of JSON rows are columns, and none of them is a setting."""
     columns = list(dict.fromkeys(key for row in rows for key in row["fields"]))
     template = template.over(columns, name) if columns else template
     for row in rows:
         if "problem" not in row:
-            row["cells"] = {column: _as_cell(row["fields"].get(column)) for column in columns}
-            row["fields"] = {key: value for key, value in row["fields"].items() if key == "id"}
-            _with_prompt(row, template, row["cells"])
+            cells = row["cells"] = row["fields"]
+            row["fields"] = {"id": cells["id"]} if "id" in cells else {}
+            _with_prompt(row, template, {key: _as_text(cells.get(key)) for key in template.columns})
     return rows
 
 
-def _as_cell(value: Any) -> str:
+def _as_text(value: Any) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     return json.dumps(value, ensure_ascii=False)

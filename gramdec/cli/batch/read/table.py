@@ -1,35 +1,18 @@
-"""CSV and TSV as people save them: finds the separator and the header, and checks each row."""
+"""CSV and TSV as people save them: which rows hold data, and whether they fit the header."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator, Sequence
-from itertools import islice
-from statistics import median_high
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from gramdec.cli.batch.read.template import column_key, listed
-from gramdec.cli.batch.rows import distinct
+from gramdec.cli.batch.read.cells import TableRow, all_rows
+from gramdec.cli.batch.read.header import SEPARATORS, find_header
+from gramdec.cli.batch.read.template import listed
 from gramdec.errors import GramdecError
 
-_SEPARATORS = ",;\t|"
 _NAMED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t ]*$', re.IGNORECASE | re.MULTILINE)
-# The header is looked for among so many of the first rows that are not empty.
-_OPENING_ROWS = 50
-
-
-class TableRow(NamedTuple):
-    line: int
-    cells: list[str]
-
-    @property
-    def filled(self) -> int:
-        return sum(bool(cell.strip()) for cell in self.cells)
-
-    @property
-    def width(self) -> int:
-        """Up to its last cell that is not empty."""
-        return max((n for n, cell in enumerate(self.cells, 1) if cell.strip()), default=0)
+# For a lone column, each of whose lines is one cell. No text holds it.
+_NO_SEPARATOR = "\0"
+_MARKDOWN_RULE = re.compile(r"\s*(:?-+:?)?\s*")
 
 
 class Table(NamedTuple):
@@ -39,104 +22,64 @@ class Table(NamedTuple):
     header: TableRow
     rows: list[TableRow]
     has_title: bool
-
-
-class _Guess(NamedTuple):
-    """Where the header would be under one separator, and what speaks for that, weightiest first."""
-
-    merits: tuple[int, ...]
-    separator: str
-    header: TableRow
+    # The lines that repeat the header, as in joined files.
+    repeats: list[int]
 
 
 def read_table(text: str, name: str, wanted: Sequence[str], usual: str) -> Table:
     """`wanted` are the columns that the header should have, and `usual` the likeliest separator."""
-    csv.field_size_limit(max(len(text), csv.field_size_limit()))
-    separators = sorted(_SEPARATORS, key=lambda separator: separator != usual)
+    separators = sorted(SEPARATORS, key=lambda separator: separator != usual)
     if named := _NAMED_SEPARATOR.match(text):
         text, separators = text[named.end() :], [named[1]]
-    guesses = [guess for separator in separators if (guess := _guess(text, separator, wanted))]
-    if not guesses:
+    if not (guess := find_header(text, separators, wanted)):
         raise GramdecError(f"{name} holds no rows")
-    _, separator, spaced = max(guesses, key=lambda guess: guess.merits)
-    # Only where the header has a space after each separator is that no part of a cell.
-    first_line = text.split("\n", spaced.line)[spaced.line - 1]
-    is_spaced = first_line.count(f"{separator} ") >= max(spaced.width - 1, 1)
-    every = list(_rows(text, separator, is_spaced, name, strict_from=spaced.line))
-    header, *below = [row for row in every if row.line >= spaced.line]
+    is_lone = len(guess.header.cells) == 1
+    separator = _NO_SEPARATOR if is_lone else guess.separator
+    every = all_rows(text, separator, guess.is_spaced, name, guess.header)
+    header, *below = [row for row in every if row.line >= guess.header.line]
     if not wanted:
         _check_names(header, name)
-    # Joined files repeat the header, and a table pasted from a chat ends with a fence.
-    rows = [row for row in below if _keys(row) not in (_keys(header), ["```"])]
+    repeats = _repeats(header, every, name)
+    rows = [row for row in below if row.line not in repeats and not _is_markdown(row, separator)]
     for row in rows:
         if row.width > len(header.cells):
             raise GramdecError(
                 f"{name}:{row.line}: this row has {row.width} cells, and the header on line"
-                f" {header.line} only {len(header.cells)}; put a cell that holds"
-                f" {separator!r} in double quotes"
+                f" {header.line} only {len(header.cells)}; put a cell that holds {separator!r} in"
+                " double quotes" + ("" if wanted else ", or name the columns in --template")
             )
     width = max(row.width for row in [header, *rows])
     header, *rows = [TableRow(line, (c + [""] * width)[:width]) for line, c in [header, *rows]]
-    return Table(separator, header, rows, has_title=every[0].line < header.line)
+    has_title = every[0].line < header.line
+    return Table(separators[0] if is_lone else separator, header, rows, has_title, sorted(repeats))
 
 
-def _guess(text: str, separator: str, wanted: Sequence[str]) -> _Guess | None:
-    rows = list(islice(_rows(text, separator, is_spaced=True), _OPENING_ROWS))
-    if not rows:
-        return None
-    keys = {column_key(name) for name in wanted or ["prompt"]}
-
-    def named(row: TableRow) -> int:
-        return len(keys & {column_key(name) for name in distinct(row.cells)})
-
-    usual_width, fullest = median_high(row.width for row in rows), max(row.filled for row in rows)
-    # A title fills few cells. A header may leave its first empty, above a column of row numbers.
-    spanning = (
-        row
-        for row in rows
-        if row.width >= usual_width and row.filled + (not row.cells[0].strip()) > fullest / 2
-    )
-    header = max(rows, key=lambda row: (named(row), row.filled))
-    if not named(header):
-        header = next(spanning, rows[0])
-    below = [row for row in rows if row.line > header.line]
-    if header.width > 1:
-        alike = [row for row in below if header.width <= len(row.cells) <= len(header.cells)]
-        fits = 2 * len(alike) >= len(below)
-    else:  # A lone column, whose text may hold the other separators.
-        is_unsplit = not named(header) and any(other in header.cells[0] for other in _SEPARATORS)
-        fits = not is_unsplit and all(row.width == 1 for row in below)
-    merits = named(header), fits, header.width > 1, -header.line, header.width
-    return _Guess(merits, separator, header)
+def _repeats(header: TableRow, rows: list[TableRow], name: str) -> set[int]:
+    """The lines of those that repeat the header. Under another header, cells would be misread."""
+    if header.width == 1:  # Its name may well be a cell's text, in other letters.
+        return {row.line for row in rows if row.line > header.line and row.cells == header.cells}
+    names, lines = _names(header), set()
+    known = set(names) - {""}
+    for row in rows:
+        own = _names(row)
+        if own == names and row.line > header.line:
+            lines.add(row.line)
+        elif own != names and 1 < len(shared := known.intersection(own)) > row.filled / 2:
+            raise GramdecError(
+                f"{name}:{row.line}: this row names {listed(sorted(shared))} as the header on line"
+                f" {header.line} does, but its columns differ; give each table a file of its own"
+            )
+    return lines
 
 
-def _rows(
-    text: str, separator: str, is_spaced: bool, name: str = "", strict_from: int | None = None
-) -> Iterator[TableRow]:
-    """Those that are not empty. From the line `strict_from` on, a stray quote is an error."""
-    lines, before = io.StringIO(text), 0
-    for is_strict in (False, True):
-        reader = csv.reader(
-            lines, delimiter=separator, skipinitialspace=is_spaced, strict=is_strict
-        )
-        while (line := before + reader.line_num + 1) != strict_from or is_strict:
-            try:
-                row = TableRow(line, next(reader))
-            except StopIteration:
-                return
-            except csv.Error as error:
-                problem = "never ends" if "end of data" in str(error) else "goes on after its end"
-                raise GramdecError(
-                    f"{name}:{line}: a cell in double quotes {problem};"
-                    ' within such a cell, write each " twice'
-                ) from None
-            if row.filled:
-                yield row
-        before = reader.line_num
+def _names(row: TableRow) -> list[str]:
+    return [cell.strip().casefold() for cell in row.cells[: row.width]]
 
 
-def _keys(row: TableRow) -> list[str]:
-    return [column_key(cell) for cell in row.cells[: row.width]]
+def _is_markdown(row: TableRow, separator: str) -> bool:
+    """A table that was pasted from a chat has a rule under its header, and ends with a fence."""
+    is_rule = separator == "|" and all(map(_MARKDOWN_RULE.fullmatch, row.cells))
+    return is_rule or (row.width == 1 and row.cells[0].strip() == "```")
 
 
 def _check_names(header: TableRow, name: str) -> None:

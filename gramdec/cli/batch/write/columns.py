@@ -60,9 +60,10 @@ def _target(root: Any, reference: Any) -> Any:
     if not (isinstance(reference, str) and reference.partition("/")[0] == "#"):
         return None
     for step in unquote(reference).split("/")[1:]:
-        members = dict(enumerate(root)) if isinstance(root, list) else root
-        members = {str(k): v for k, v in members.items()} if isinstance(members, dict) else {}
-        root = members.get(step.replace("~1", "/").replace("~0", "~"))
+        if isinstance(root, list):
+            root = {str(index): item for index, item in enumerate(root)}
+        key = step.replace("~1", "/").replace("~0", "~")
+        root = root.get(key) if isinstance(root, dict) else None
     return root
 
 

@@ -101,10 +101,8 @@ class OutputFile:
             while data:
                 data = data[self._file.write(data) :]
         except OSError as error:
-            raise GramdecError(
-                f"cannot write {self._path}: {error.strerror}; its whole rows are kept,"
-                " so once that is mended, add --resume to go on"
-            ) from None
+            advice = "once that is mended, add --resume"
+            raise GramdecError(f"cannot write {self._path}: {error.strerror}; {advice}") from None
 
     def close(self) -> None:
         self._file.close()
@@ -115,7 +113,10 @@ def _difference(stored: Stored, rows: list[Row], index: int, settings: str) -> s
     if index >= len(rows):
         return f"the input now has only {len(rows)} rows"
     if of_row != row_digest(rows[index]):
-        return f"{rows[index]['place']} of the input has changed"
+        if of_row in map(row_digest, rows):
+            return "rows have been moved, added or removed, here or in the input"
+        or_template = ", or the template has" if "sources" in rows[index] else ""
+        return f"{rows[index]['place']} of the input has changed{or_template}"
     if of_settings != settings:
         return "the model, the constraint or an option has changed"
     return None

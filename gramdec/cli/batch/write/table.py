@@ -1,7 +1,6 @@
 """Output as CSV or TSV: the input's columns, the answer's, and then how each row ended."""
 
 import csv
-import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,6 +16,9 @@ _LINE_END = "\r\n"
 _LAST_COLUMNS = ("finish_reason", "remark", "digest")
 _DIGEST = re.compile("[0-9a-f]{12}-[0-9a-f]{12}")
 _BEGINS_A_FORMULA = re.compile(r"[\s\x00-\x1f\u200b\ufeff]*[-=+@＝＋－＠]|[\t\r]")
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]+([.,][0-9]+)?")
+# Some spreadsheets split at all of these separators, and what follows one could be a formula.
+_NEEDS_QUOTES = re.compile(rf'["\r\n]|[,;\t](?:{_BEGINS_A_FORMULA.pattern})')
 
 
 class _Number(float):
@@ -83,8 +85,7 @@ class Table:
         except (ValueError, RecursionError):  # Beyond what Python reads.
             return blank, text
         cells, closed = [], []
-        for path in self._paths:
-            fields = _fields_at(path, record.get("fields", {}))
+        for path, fields in self._by_column(record.get("fields", {})).items():
             cells.append(_cell(_take(value, path)))
             if self._has_confidence:
                 cells.append(_probability(min((f["confidence"] for f in fields), default=None)))
@@ -95,10 +96,26 @@ class Table:
             remarks.append(f"without a column: {json.dumps(rest, ensure_ascii=False)}")
         return cells, "; ".join(remarks)
 
+    def _by_column(self, fields: dict[str, Record]) -> dict[Path, list[Record]]:
+        """A list has several. A null above a column stands for it too."""
+        columns: dict[Path, list[Record]] = {path: [] for path in self._paths}
+        above: dict[Path, Record] = {}
+        for pointer, field in fields.items():
+            keys = tuple(k.replace("~1", "/").replace("~0", "~") for k in pointer.split("/")[1:])
+            if holders := [path for path in _beginnings(keys) if path in columns]:
+                columns[holders[0]].append(field)
+            else:
+                above[keys] = field
+        for path, own in columns.items():
+            own += [above[keys] for keys in _beginnings(path) if keys in above]
+        return columns
+
     def _line(self, cells: Iterable[str]) -> str:
-        line = io.StringIO()
-        csv.writer(line, delimiter=self._separator, lineterminator=_LINE_END).writerow(cells)
-        return line.getvalue()
+        return self._separator.join(map(self._quoted, cells)) + _LINE_END
+
+    def _quoted(self, cell: str) -> str:
+        is_plain = self._separator not in cell and not _NEEDS_QUOTES.search(cell)
+        return cell if is_plain else '"' + cell.replace('"', '""') + '"'
 
     def stored(self, lines: Iterable[bytes]) -> Iterator[Stored]:
         for index, (line, cells, text, size) in enumerate(self._read(lines), -1):
@@ -154,7 +171,8 @@ def _own(row: Row) -> dict[str, Any]:
 def _cell(value: Any) -> str:
     """An apostrophe keeps a spreadsheet from taking a text for a formula."""
     if isinstance(value, str):
-        return f"'{value}" if _BEGINS_A_FORMULA.match(value) else value
+        is_formula = _BEGINS_A_FORMULA.match(value) and not _NEGATIVE_NUMBER.fullmatch(value)
+        return f"'{value}" if is_formula else value
     if isinstance(value, _Number):
         return value.spelling
     return "" if value is None else json.dumps(value, ensure_ascii=False)
@@ -181,10 +199,8 @@ def _without_empty(value: Any) -> Any:
     return {key: member for key, member in members.items() if member not in ({}, None)}
 
 
-def _fields_at(path: Path, fields: dict[str, Record]) -> list[Record]:
-    """A list has several. A null above the column stands for it too."""
-    own = "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path) + "/"
-    return [field for pointer, field in fields.items() if _agree(pointer + "/", own)]
+def _beginnings(path: Path) -> Iterator[Path]:
+    return (path[:length] for length in range(len(path) + 1))
 
 
 def _agree(first: str, second: str) -> bool:
