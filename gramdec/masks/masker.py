@@ -33,6 +33,7 @@ _FEW_BYTES = 24
 _DEEPEST = 32
 # Warming stops here, since what it adds to the shared cache brings that one's clearing nearer.
 _WARM_POSITIONS, _WARM_BYTES = 1_000, 2 << 20
+_WARM_BYTES_OF_A_LANGUAGE = 32 << 20
 # A few rests that are this deep go byte by byte, where all the ways to split `-----` meet.
 _DEEP, _FEW_RESTS = 3, 200
 
@@ -90,12 +91,13 @@ class Masker:
         """
         if position in self._warmed:
             return
-        most_used = SHARED.used + _WARM_BYTES
+        most_used = SHARED.used + (_WARM_BYTES_OF_A_LANGUAGE if self._tops else _WARM_BYTES)
         try:
             for likely in islice(likely_positions(self.parser, position), _WARM_POSITIONS):
                 # Only shared tables are dear enough, and likely enough to be used, to be worth it.
                 rules = [state.rule for state, _, _ in likely.parses]
                 if likely is position or any(rule.cache is SHARED for rule in rules):
+                    yield from self._tables_ahead(likely)
                     self.mask(likely)
                 yield
                 if SHARED.used > most_used:
@@ -103,6 +105,15 @@ class Masker:
         except GrammarError:  # It is the text's own affair, if it ever gets there.
             pass
         self._warmed.add(position)
+
+    def _tables_ahead(self, position: Position) -> Iterator[None]:
+        """A programming language's mask needs many tables, so each new one gets a turn."""
+        root = self.tables.root
+        for state, _, guards in self.parser.readers(position) if self._tops else ():
+            trie = self._past(root, guards) if state.rule.lexical else None
+            if trie and (trie, state) not in self.tables.known:
+                self.tables.table(trie, state)
+                yield
 
     def spell(self, data: bytes, width: int | None = None) -> list[int] | None:
         """A completion, labels and all, in the fewest tokens below `width`. None if none do."""
