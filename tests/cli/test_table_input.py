@@ -101,6 +101,7 @@ def test_what_is_left_out_is_said():
 
 
 def test_a_table_pasted_from_a_chat():
+    assert prompts("```csv\n# Made today\nnote\nrain\n```\n", None) == ["rain"]
     assert prompts("```\n| id | note |\n|---|:-:|\n| 1 | rain |\n```\n", "{note}") == ["rain"]
 
 
@@ -154,6 +155,8 @@ def test_a_legacy_encoding_is_named_and_then_read():
         ("a,b\nc,d\ne,f,g\nh,i,j\n", None, "in.csv:3: this row has 3 cells"),
         ("a,b\n1,2\nb,a\n3,4\n", "{a}", "in.csv:3: .*its columns differ"),
         ("a,b\n1,2\n\na,b,c\n3,4,5\n", "{a}", "in.csv:1: .*its columns differ"),
+        ("Cats\n\nName\nTom\n", None, "in.csv:1: .*may be a title"),
+        ("a,b\n1,\0\n", "{a}", "in.csv:2:3: a NUL character"),
         ("a,b\n", "{a}", "holds no prompts"),
         ("\n \n", "{a}", "holds no rows"),
     ],

@@ -88,6 +88,8 @@ def _decoded(data: bytes, name: str, encoding: str | None) -> str:
         line, column = line_and_column(text, bad)
         advice = f"{NOT_UNICODE}, or name its encoding, as in --encoding cp1252"
         problem = f"this is not {encoding} text" if encoding else advice
+        if is_whole:
+            problem = "a NUL character; remove it, or name the file's encoding in --encoding"
         raise GramdecError(f"{name}:{line}:{column}: {problem}")
     # Joined files keep each one's byte order mark, and DOS tools end a file with Ctrl-Z.
     return re.sub("(?m)^\ufeff+", "", text).removesuffix("\x1a")

@@ -1,7 +1,8 @@
 """Finds a table's separator and its header. In doubt, no row is given up as a title."""
 
+import re
 from collections.abc import Sequence
-from itertools import islice
+from itertools import dropwhile, islice
 from statistics import median_high
 from typing import NamedTuple
 
@@ -35,6 +36,7 @@ def _guess(text: str, separator: str, wanted: Sequence[str]) -> Guess | None:
     rows = list(islice(split_rows(text, separator, is_spaced=True), _OPENING_ROWS))
     if not rows:
         return None
+    rows = list(dropwhile(_is_remark, rows)) or rows
     lines = text.split("\n", rows[-1].line)
     keys = {column_key(name) for name in wanted or ["prompt"]}
 
@@ -73,6 +75,11 @@ def _first_spanning(rows: list[TableRow]) -> TableRow:
                 return row
             return next((other for other in above if other.filled > 1), above[0])
     return rows[0]
+
+
+def _is_remark(row: TableRow) -> bool:
+    """A comment, or a Markdown fence. `# of items` is a name."""
+    return row.filled == 1 and bool(re.match("```|# (?!of )", row.cells[0]))
 
 
 def _is_short_title(rows: list[TableRow]) -> bool:

@@ -38,7 +38,7 @@ def read_table(text: str, name: str, wanted: Sequence[str], usual: str) -> Table
     every = all_rows(text, separator, guess.is_spaced, name, guess.header)
     header, *below = [row for row in every if row.line >= guess.header.line]
     if not wanted:
-        _check_names(header, name)
+        _check_header(header, below, name)
     repeats = _repeats(header, every, name)
     rows = [row for row in below if row.line not in repeats and not _is_markdown(row, separator)]
     for row in rows:
@@ -82,8 +82,14 @@ def _is_markdown(row: TableRow, separator: str) -> bool:
     return is_rule or (row.width == 1 and row.cells[0].strip() == "```")
 
 
-def _check_names(header: TableRow, name: str) -> None:
-    """With no template to go by, a row of data must not pass for the header, and be lost."""
+def _check_header(header: TableRow, below: list[TableRow], name: str) -> None:
+    """With no template to go by, neither a title nor a row of data must pass for the header."""
+    lines = [row.line - header.line for row in below[:2]]
+    if header.width == 1 and lines[1:] and 1 < lines[0] == lines[1] - 1:
+        raise GramdecError(
+            f"{name}:{header.line}: an empty row follows, so this may be a title or the header;"
+            " name the column in --template"
+        )
     cells = [cell.strip() for cell in header.cells if cell.strip()]
     if not all(any(map(str.isalpha, cell)) for cell in cells):
         raise GramdecError(
