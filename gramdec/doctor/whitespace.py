@@ -35,6 +35,8 @@ def rules_that_stall(bodies: Mapping[str, Expr]) -> list[str]:
 
 
 class _Facts:
+    """What each rule can match, found by a fixed point over the calls."""
+
     def __init__(self, bodies: Mapping[str, Expr]) -> None:
         self._of_rule: dict[str, _Matches] = {}
         self._settled: dict[Expr, _Matches] | None = None

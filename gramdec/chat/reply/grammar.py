@@ -75,6 +75,8 @@ def _until(ends: Iterable[bytes], avoiding: Iterable[bytes] = ()) -> Rule[Any]:
 
 
 class _Builder:
+    """Makes the rule trees for a plan's replies."""
+
     def __init__(self, plan: Plan, whole: Plan | None = None) -> None:
         """With a `whole`, only those of its replies that `plan` has too."""
         self._plan = plan

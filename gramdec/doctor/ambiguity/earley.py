@@ -37,6 +37,8 @@ class _Moves(NamedTuple):
 
 
 class Earley:
+    """Earley's parser over a network of rules, within a budget of work."""
+
     def __init__(self, network: Network, nullable: Collection[str], budget: Budget) -> None:
         self._entries, self._nullable, self._budget = network.entries, nullable, budget
         self._closures: dict[State, tuple[list[Edge], bool]] = {}

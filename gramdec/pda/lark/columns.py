@@ -43,6 +43,8 @@ class _Placeholder(Rule[None]):
 
 
 class Columns:
+    """A grammar's rules at each column of indentation, made on demand."""
+
     def __init__(
         self,
         bodies: Mapping[str, Expr],

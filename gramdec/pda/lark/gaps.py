@@ -25,6 +25,8 @@ def plain_name(name: str) -> str:
 
 
 class _Spacer:
+    """Rewrites the rules that the start reaches, with a gap before each terminal."""
+
     def __init__(self, grammar: LarkGrammar, lexicon: Lexicon, lowering: Lowering) -> None:
         self._grammar, self._lexicon, self._lowering = grammar, lexicon, lowering
         self._brackets = {

@@ -70,6 +70,8 @@ def with_indentation(
 
 
 class _Variants:
+    """A copy of each rule for each state of the line before it and after it."""
+
     def __init__(self, grammar: LarkGrammar, bodies: Mapping[str, Expr], lexicon: Lexicon) -> None:
         self.shown: dict[str, str | None] = {}
         self._grammar, self._lexicon = grammar, lexicon

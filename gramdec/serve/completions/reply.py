@@ -25,6 +25,8 @@ class _Choice:
 
 
 class _CompletionReply(Reply):
+    """What chat and text completions share: their head, choices and usage."""
+
     _ID_PREFIX: str
     _WHOLE: str
     _CHUNK: str

@@ -47,6 +47,8 @@ class Definition:
 
 @dataclass(eq=False)
 class File:
+    """What one file of a grammar defines and ignores."""
+
     source: Source
     # What the outermost file calls a name of this one.
     qualify: Callable[[str], str] = str

@@ -82,6 +82,8 @@ _LLGUIDANCE_ONLY = ("SCHEMA", "SUBSTRING", "OPTIONS", "NESTED", "TOKEN", "REFERE
 
 
 class _LarkNotation(Notation):
+    """Lark's tokens, grouped into statements."""
+
     space = r"[^\S\n]+|\\[ \t]*\n"
 
     def statements(self, source: Source) -> Iterator[list[Token]]:

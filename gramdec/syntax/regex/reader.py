@@ -64,6 +64,8 @@ class _Group:
 
 
 class RegexReader(CharacterReader):
+    """Reads a pattern into a rule tree, with a stack of its open groups."""
+
     def read(self) -> Expr:
         self.source.check_size()
         groups = [_Group(0, self.flags)]
