@@ -1,5 +1,6 @@
 """Puts the commands together, and turns every expected failure into a message and an exit code."""
 
+import io
 import os
 import signal
 import sys
@@ -79,6 +80,8 @@ def main() -> None:
     # Transformers advises installing torch, which gramdec has no use for.
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
+    if isinstance(sys.stderr, io.TextIOWrapper):  # As results are, whatever the locale.
+        sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         build_app()(run.fill_in_bare_aligned(sys.argv[1:]), prog_name="gramdec")
     except GramdecError as error:

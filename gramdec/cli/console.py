@@ -44,6 +44,7 @@ class _StatusLine:
 
     def __call__(self, message: str) -> None:
         if sys.stderr.isatty() and (message or self._is_shown):
+            self._is_shown = True  # Ctrl-C may come between any two lines.
             print(f"\r\x1b[K{printable(message)}", end="", file=sys.stderr, flush=True)
             self._is_shown = bool(message)
 

@@ -26,8 +26,7 @@ def answer_record(result: Result[Any]) -> Record:
     return record
 
 
-def choice_record(choice: Choice, tokenizer: Any) -> Record:
-    tokens = tokenizer.encode(choice.label, add_special_tokens=False, split_special_tokens=True)
+def choice_record(choice: Choice, tokens: list[int]) -> Record:
     field = Field(choice.label, choice.probabilities[choice.label])
     return result_fields(Result(choice.label, tokens, "complete", 0, choice.stats)) | {
         "fields": {"": _field_record(field)},

@@ -18,6 +18,7 @@ from gramdec.engine.results import Rejection, Result, Stats, Step
 from gramdec.engine.running import stream
 from gramdec.engine.scheduling.jobs import Job, Progress
 from gramdec.engine.scoring.aligned import AlignedSampler, Method
+from gramdec.engine.scoring.labels import label_tokens
 from gramdec.engine.trace.file import header_line, step_line
 from gramdec.engine.trace.inspection import Inspection, request_for
 from gramdec.engine.trace.records import Setup, rule_name
@@ -84,7 +85,7 @@ class Run:
         console.status("weighing the labels…")
         options = options | Options(system=self.setup.system)
         choice = self.engine.choose(self.setup.prompt, labels, **options)
-        self._write_whole(choice_record(choice, self.engine.tokenizer))
+        self._write_whole(choice_record(choice, label_tokens(self.engine.tokenizer, choice.label)))
         if not self.as_json:
             for label, share in Counter(choice.probabilities).most_common(_MOST_LABELS_SHOWN):
                 console.say(f"{share:.2f}  {label}")

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import secrets
 import threading
 from collections.abc import Callable, Iterator
@@ -103,9 +104,10 @@ def _is_downloaded(name: str) -> bool:
     config = try_to_load_from_cache(name, "config.json")
     if not isinstance(config, str):
         return False
-    snapshot = Path(config).parent
-    has_weights = any(snapshot.glob("*.safetensors"))
-    return has_weights and not any(snapshot.parent.parent.glob("blobs/*.incomplete"))
+    # A download that was stopped leaves some of the shards.
+    names = [file.name for file in Path(config).parent.glob("*.safetensors")]
+    counts = (int(found[1]) for name in names if (found := re.search(r"-of-(\d+)\.", name)))
+    return len(names) >= max(counts, default=1)
 
 
 @contextmanager

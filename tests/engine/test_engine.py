@@ -12,10 +12,12 @@ import pytest
 
 import gramdec
 from gramdec import Engine, GramdecError, Grammar, LimitError
+from gramdec.engine import load
 from gramdec.engine.context import context_tokens
 from gramdec.engine.engine import answer_of, driver_of
 from gramdec.engine.scheduling.idle import warming
 from gramdec.engine.scheduling.jobs import Job
+from gramdec.engine.scoring.labels import Labels
 from tests.support.architectures import Watched, tiny_model
 
 DIGITS = Grammar.from_regex("[0-9]{12}")
@@ -157,6 +159,19 @@ def test_a_prompt_past_the_context_is_refused_before_any_pass(engine, model):
     with pytest.raises(LimitError, match=message):
         engine.choose([50] * 4097, ["1", "2"])
     assert not model.passes
+
+
+def test_labels_flip_no_switch_under_the_prompts_of_other_threads(tokenizer):
+    Labels(tokenizer, ["<|im_end|>"])
+    assert not tokenizer.backend_tokenizer.encode_special_tokens
+
+
+@pytest.mark.parametrize(("shards", "is_whole"), [(0, False), (1, False), (2, True)])
+def test_a_download_is_whole_with_its_last_shard(tmp_path, monkeypatch, shards, is_whole):
+    monkeypatch.setattr(load, "try_to_load_from_cache", lambda _, name: str(tmp_path / name))
+    for number in range(1, shards + 1):
+        (tmp_path / f"model-0000{number}-of-00002.safetensors").touch()
+    assert load._is_downloaded("some/model") is is_whole
 
 
 def test_collecting_an_engine_does_not_wait_for_its_pass(model, tokenizer):

@@ -17,7 +17,7 @@ from gramdec.engine.prompt import Prompt
 from gramdec.engine.running import in_order
 from gramdec.engine.scheduling.jobs import Job
 from gramdec.engine.scheduling.scheduler import OutOfMemoryError
-from gramdec.engine.scoring.labels import Labels
+from gramdec.engine.scoring.labels import Labels, label_tokens
 from gramdec.errors import GramdecError
 from gramdec.formats import compile_inline
 from gramdec.grammar import Grammar
@@ -50,12 +50,13 @@ class Answering:
                     yield answer
 
     def weighed(self, rows: list[Row], labels: list[str], options: Options) -> Iterator[Record]:
-        weigh = partial(Labels(self.engine.tokenizer, labels).weigh, driver_of(self.engine))
+        tokenizer = self.engine.tokenizer
+        weigh = partial(Labels(tokenizer, labels).weigh, driver_of(self.engine))
         for row in rows:
             try:
                 if not (record := _unasked(row)):
                     choice = weigh(self._prompt(row["fields"]), options)
-                    record = choice_record(choice, self.engine.tokenizer)
+                    record = choice_record(choice, label_tokens(tokenizer, choice.label))
             except Exception as error:
                 record = _failure(row, error)
             yield record

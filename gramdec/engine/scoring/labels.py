@@ -10,6 +10,9 @@ from typing import Any
 import numpy as np
 
 from gramdec import limits
+from gramdec.chat.model import ChatModel
+from gramdec.chat.prompts.encoding import encode
+from gramdec.chat.prompts.escaping import escaped
 from gramdec.engine.options import checked
 from gramdec.engine.prompt import Prompt, is_token_ids, turn_for
 from gramdec.engine.request import labels_instruction
@@ -77,10 +80,17 @@ class Labels:
         return Choice(max(shares, key=shares.__getitem__), shares, search.stats)
 
     def _tokens_of(self, label: str) -> list[int]:
-        # The spelling of a control token stays text.
-        as_text = {"add_special_tokens": False, "split_special_tokens": True}
         is_unicode = label.encode(errors="ignore").decode() == label
-        tokens = self._tokenizer.encode(label, **as_text) if is_unicode else []
+        tokens = label_tokens(self._tokenizer, label) if is_unicode else []
         if not tokens or not all(self._vocabulary[token] for token in tokens):
             raise GramdecError(f"the label {label!r} cannot be written as text by this model")
-        return list(tokens)
+        return tokens
+
+
+def label_tokens(tokenizer: Any, label: str) -> list[int]:
+    """The spelling of a control token stays text.
+
+    Not by `split_special_tokens`: that sets a switch on the tokenizer, which threads share.
+    """
+    template = ChatModel.of(tokenizer).template
+    return encode(template, escaped(label, template), None)
