@@ -1,3 +1,4 @@
+import gc
 import io
 import subprocess
 import sys
@@ -41,7 +42,8 @@ def cli(monkeypatch, capsysbinary, tmp_path):
         out, err = capsysbinary.readouterr()
         return subprocess.CompletedProcess(arguments, stop.value.code, out.decode(), err.decode())
 
-    return run
+    yield run
+    gc.unfreeze()
 
 
 @pytest.fixture(params=["roomy", "starved"])

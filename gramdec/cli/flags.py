@@ -4,6 +4,7 @@ A command names a group as the type of one parameter, and `with_flag_groups` spr
 """
 
 import functools
+import gc
 import inspect
 import json
 import os
@@ -85,6 +86,8 @@ _decoding = functools.partial(_flag, "Decoding")
 
 @dataclass(frozen=True)
 class ConstraintFlags:
+    """What the text must follow."""
+
     grammar: Annotated[
         str | None,
         _constraint("A grammar file, or a bundled grammar.", "--grammar", "-g", metavar="FILE"),
@@ -195,7 +198,9 @@ class ModelFlags:
         console.status("loading the model…")
         from gramdec.engine.engine import Engine
 
-        return Engine(*self.load(), **arguments)
+        engine = Engine(*self.load(), **arguments)
+        gc.freeze()  # A full collection would walk all that is imported, and stall a pass.
+        return engine
 
 
 def _show_download(done: int, total: int) -> None:
@@ -204,6 +209,8 @@ def _show_download(done: int, total: int) -> None:
 
 @dataclass(frozen=True)
 class DecodeFlags:
+    """The engine's options, as flags."""
+
     temp: Annotated[
         float | None, _sampling("The temperature; without it, greedy.", "--temp", "--temperature")
     ] = None

@@ -85,7 +85,8 @@ def download(model: str | None, report: Callable[[int, int], None]) -> None:
 
     class Reporting(tqdm):
         def __init__(self, *arguments: Any, **options: Any) -> None:
-            super().__init__(*arguments, **options | {"file": io.StringIO(), "name": None})
+            unseen = options | {"file": io.StringIO(), "name": None}
+            super().__init__(*arguments, **unseen)  # type: ignore[no-untyped-call]
             self.disable = True  # It only counts.
             bars.append(self)
             self.counts_bytes = options.get("unit") == "B"

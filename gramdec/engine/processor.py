@@ -19,6 +19,8 @@ def logits_processor(grammar: Grammar, tokenizer: Any) -> Callable[[mx.array, mx
 
 
 class _Processor:
+    """Follows the tokens that mlx-lm shows it, and masks the logits after them."""
+
     def __init__(self, grammar: Grammar, vocabulary: Vocabulary) -> None:
         self._grammar = grammar  # Its caches last as long as it does.
         self._masker = masker_of(grammar, vocabulary)

@@ -12,6 +12,7 @@ from gramdec.chat.turn import Turn
 from gramdec.constraint import grammar_for, needs_source
 from gramdec.engine.options import Options, checked
 from gramdec.engine.prompt import Prompt, is_token_ids, source_of, turn_for
+from gramdec.engine.scoring.named import are_named
 from gramdec.errors import GramdecError
 from gramdec.grammar import Grammar, automaton_of, masker_of
 from gramdec.masks.masker import Masker
@@ -48,7 +49,9 @@ class Request:
         if constraint is not None:
             source = source_of(prompt, options) if needs_source(constraint) else None
             grammar = grammar_for(constraint, source)
-            shown = _instruction(grammar) if options["show_schema"] else None
+            shown = (
+                _instruction(grammar, prompt, options["system"]) if options["show_schema"] else None
+            )
         turn = turn_for(tokenizer, prompt, options, shown, grammar, most_tokens)
         return cls(tokenizer, turn, options)
 
@@ -70,13 +73,14 @@ class Request:
         return replace(self, options=checked({**self.options, **changes}))
 
 
-def _instruction(grammar: Grammar) -> str | None:
+def _instruction(grammar: Grammar, prompt: Prompt, system: str | None) -> str | None:
     """It goes before the user's own text, so that all rows share it."""
     automaton = automaton_of(grammar)
     if automaton.describe_schema:
         return f"Answer with JSON that follows this schema:\n{automaton.describe_schema()}"
     if isinstance(automaton.parse_value, Bare) and automaton.parse_value.values:
-        return labels_instruction(list(automaton.parse_value.values))
+        labels = list(automaton.parse_value.values)
+        return None if are_named(labels, prompt, system) else labels_instruction(labels)
     return None
 
 

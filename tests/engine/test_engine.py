@@ -1,13 +1,16 @@
 """The engine among threads, tasks and failures."""
 
 import asyncio
+import math
 import os
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
+from typing import Literal
 
+import mlx.core as mx
 import pytest
 
 import gramdec
@@ -15,6 +18,7 @@ from gramdec import Engine, GramdecError, Grammar, LimitError
 from gramdec.engine import load
 from gramdec.engine.context import context_tokens
 from gramdec.engine.engine import answer_of, driver_of
+from gramdec.engine.request import Request
 from gramdec.engine.scheduling.idle import warming
 from gramdec.engine.scheduling.jobs import Job
 from gramdec.engine.scoring.labels import Labels
@@ -172,6 +176,19 @@ def test_a_download_is_whole_with_its_last_shard(tmp_path, monkeypatch, shards, 
     for number in range(1, shards + 1):
         (tmp_path / f"model-0000{number}-of-00002.safetensors").touch()
     assert load._is_downloaded("some/model") is is_whole
+
+
+def test_logits_that_are_not_numbers_give_no_answer(engine, model):
+    model.lm_head.weight *= math.nan
+    mx.eval(model.model)
+    with pytest.raises(GramdecError, match="not numbers"):
+        engine.generate([50], DIGITS)
+
+
+@pytest.mark.parametrize(("system", "is_listed"), [("Say low or high.", False), ("Say low.", True)])
+def test_labels_that_are_named_already_are_not_listed_again(tokenizer, system, is_listed):
+    request = Request.of(tokenizer, "Hi", Literal["low", "high"], {"system": system})
+    assert ("Answer with one of" in tokenizer.decode(request.prompt)) is is_listed
 
 
 def test_collecting_an_engine_does_not_wait_for_its_pass(model, tokenizer):

@@ -101,10 +101,10 @@ def _job_of(work: _Work) -> Job | None:
 
 def _record(answer: Answer, row: Row) -> Record:
     assert answer.result is not None
-    record = answer_record(answer.result) | {"seed": answer.request.options["seed"]}
+    record = answer_record(answer.result)
     for field in record.get("fields", {}).values():
         _place_in_its_cell(field, row)
-    return record
+    return record | {"seed": answer.request.options["seed"]}
 
 
 def _unasked(row: Row) -> Record | None:

@@ -14,6 +14,8 @@ _MOST_ERRORS_SHOWN = 10
 
 
 class Tally:
+    """Counts how rows ended, those of the run that is resumed included."""
+
     def __init__(self, total: int, outcomes: list[Outcome]) -> None:
         self._total = total
         self._outcomes = outcomes

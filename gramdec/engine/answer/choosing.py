@@ -13,6 +13,7 @@ import mlx.core as mx
 from gramdec.engine.answer.sampling import Sampler, Scores
 from gramdec.engine.request import Request
 from gramdec.engine.results import Rejection, Stats
+from gramdec.errors import GramdecError
 from gramdec.masks.logits import unpack
 from gramdec.pda.parse.parser import DEAD, Position
 
@@ -43,6 +44,11 @@ class Proposal:
     def rows(self) -> Iterator[Row]:
         own = cast(list[int], self.own.tolist())
         for index, drafted in enumerate([*self.draft, None]):
+            if math.isnan(self.scores.logprob(index, own[index])):
+                # Under the mask this would pass for an answer, and a sure one.
+                raise GramdecError(
+                    "the model's logits are not numbers; it may be damaged, or overflow float16"
+                )
             yield Row(self, index, own[index], drafted)
 
 
@@ -69,6 +75,8 @@ class Row(NamedTuple):
 
 
 class Chooser:
+    """Picks one answer's tokens from logits, with or without the mask."""
+
     def __init__(self, request: Request, stats: Stats) -> None:
         options = request.options
         self._masker = request.masker

@@ -11,6 +11,8 @@ _MOST_PLANS = 4_096
 
 
 class Closer:
+    """Plans the shortest completion from a position, in tokens."""
+
     def __init__(self, masker: Masker) -> None:
         self._masker = masker
         self._width = len(masker.vocabulary)

@@ -59,6 +59,8 @@ class Spacing:
 
 
 class Forecaster:
+    """Follows one answer's text, to say what is likely to come next."""
+
     def __init__(self, parser: Parser, spacing: Spacing) -> None:
         self._parser = parser
         self._spacing = spacing

@@ -47,6 +47,8 @@ class Scores:
 
 
 class Sampler:
+    """Applies one answer's penalties, biases, temperature and filters."""
+
     def __init__(self, options: Options, prompt_length: int) -> None:
         self._options = options
         self._prompt_length = prompt_length

@@ -49,6 +49,8 @@ class _Row:
 
 
 class Batch:
+    """The running jobs, with one cache that has a row for each."""
+
     def __init__(self, store: PrefixStore, costs: Costs) -> None:
         self._store = store
         self._costs = costs

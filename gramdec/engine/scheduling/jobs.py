@@ -79,6 +79,8 @@ class Ended(NamedTuple):
 
 @dataclass(eq=False)
 class Job:
+    """A sequence on its way through a scheduler: how it is run, and who hears of it."""
+
     sequence: Sequence
     # With this the model sees the very passes that mlx-lm would feed it, and so rounds alike.
     is_exact: bool = False

@@ -63,6 +63,8 @@ class Reading:
 
 
 class Prefill:
+    """The jobs whose prompts are being read, until they can join the batch."""
+
     def __init__(self, model: Any, store: PrefixStore) -> None:
         self._model = model
         self._store = store

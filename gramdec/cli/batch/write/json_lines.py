@@ -23,6 +23,8 @@ _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
 
 @dataclass(frozen=True)
 class JsonLines:
+    """The `Format` that has an object a line."""
+
     rows: list[Row]
 
     def header(self) -> str:
