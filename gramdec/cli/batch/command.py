@@ -2,7 +2,7 @@
 
 import json
 import os
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -20,8 +20,9 @@ from gramdec.cli.batch.read.files import (
 from gramdec.cli.batch.read.template import Template
 from gramdec.cli.batch.rows import Input, digest, has_own_constraints
 from gramdec.cli.batch.write.columns import field_paths
-from gramdec.cli.batch.write.file import Format, Outcome, OutputFile, stored_digest
-from gramdec.cli.batch.write.json_lines import FIRST_OPENING, JsonLines
+from gramdec.cli.batch.write.file import Format, Outcome
+from gramdec.cli.batch.write.json_lines import JsonLines
+from gramdec.cli.batch.write.output import Output
 from gramdec.cli.batch.write.table import Table
 from gramdec.cli.flags import (
     ConstraintFlags,
@@ -95,38 +96,24 @@ def batch(
     for note in given["notes"]:
         console.say(note)
 
-    with ExitStack() as stack:
-        file = None
-
-        def open_output() -> list[Outcome]:
-            nonlocal file, format
-            if output is None:
-                return []
-            file = stack.enter_context(closing(OutputFile(output)))
-            if not (file.is_empty or resume or overwrite):
-                raise GramdecError(f"{output} exists; add --resume to go on, or --overwrite")
-            if resume and file.begins_with(FIRST_OPENING):  # Whatever its suffix.
-                format = JsonLines(rows)
-            return file.resume(format, rows, settings) if resume else []
-
-        tally = Tally(len(rows), [Outcome(*outcome) for outcome in ranks.from_first(open_output)])
-        engine = model_flags.engine(batch_size=batch_size) if tally.done < len(rows) else None
-        if file:
-            file.begin(format)
-        if engine:
+    with closing(Output(format, rows, settings)) as out:
+        kept = ranks.from_first(lambda: out.open(output, resume, overwrite) if output else [])
+        tally = Tally(len(rows), [Outcome(*outcome) for outcome in kept])
+        if tally.done == len(rows):
+            out.begin()  # The last row may lack its line end.
+            raise typer.Exit(tally.report(confidence))
+        with model_flags.engine(batch_size=batch_size) as engine:
             from gramdec.cli.batch.answering import Answering
 
-            stack.enter_context(engine)
             answering = Answering(engine, grammar, constraint.schema_options, options, system)
             if weighing is None:
                 records = answering.generated(rows, tally.done)
             else:
                 records = answering.weighed(rows[tally.done :], labels, weighing)
+            out.begin()
             with tally.running(output):
                 for index, record in enumerate(records, tally.done):
-                    console.status("")
-                    line = format.row(index, record, stored_digest(rows[index], settings))
-                    (file.write if file else console.write)(line)
+                    out.write(index, record)
                     tally.add(record)
     raise typer.Exit(tally.report(confidence))
 
