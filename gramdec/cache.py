@@ -1,5 +1,6 @@
 """Memory caps for everything that is built on demand. Dropping a cache changes no result."""
 
+import gc
 from collections.abc import Callable, Hashable
 from typing import Any, Protocol
 
@@ -7,6 +8,8 @@ from gramdec import limits
 from gramdec.fuel import burn
 
 _BYTES_A_STEP = 40
+_DEFAULT_GC_THRESHOLDS = (700, 2000)  # Before Python 3.13, and since.
+_GC_THRESHOLD = 30_000
 
 
 class Holder(Protocol):
@@ -44,6 +47,17 @@ class Cache:
         self.derived = {}
         for holder in list(holders):
             holder.forget()
+
+
+def collect_garbage_less_often() -> None:
+    """Filling a cache makes many small objects that are not garbage.
+
+    At Python's default pace the collector walks the whole heap for them again and again, which
+    doubles the cost of a new grammar's masks. A pace that the program has chosen is left alone.
+    """
+    young, *older = gc.get_threshold()
+    if young in _DEFAULT_GC_THRESHOLDS:
+        gc.set_threshold(_GC_THRESHOLD, *older)
 
 
 # What outlives any one grammar: lexical rules and their token tables.

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
-from gramdec.cache import Cache
+from gramdec.cache import Cache, collect_garbage_less_often
 from gramdec.errors import GramdecError, GrammarError, GrammarWarning
 from gramdec.formats import FORMATS as FORMATS
 from gramdec.formats import compile_inline as compile_inline
@@ -43,6 +43,7 @@ class Grammar:
     def __init__(self, automaton: Automaton) -> None:
         if not isinstance(automaton, Automaton):
             raise GramdecError("make a grammar with Grammar.load or one of the from_ methods")
+        collect_garbage_less_often()
         self._automaton = automaton
         self._maskers: dict[Vocabulary, Masker] = {}
         # The caches are full of cycles, and would otherwise wait for the garbage collector.

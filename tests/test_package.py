@@ -95,6 +95,7 @@ def test_gramdec_leaves_the_process_as_it_found_it():
 import gc, threading, warnings
 def state():
     return threading.active_count(), list(warnings.filters), gc.get_threshold()
+gc.set_threshold(999)  # A pace of the program's own.
 before = state()
 import gramdec
 assert gramdec.Grammar.from_regex("[[a]+[a&&b]").sample() and gramdec.Grammar.load("sql").sample()
