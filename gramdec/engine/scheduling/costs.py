@@ -19,11 +19,13 @@ _SAMPLES = 5
 _FEWEST_SAMPLES = 2
 # A size that has not been used for this many passes is tried anew.
 _STALE_PASSES = 1000
+# A pass may be hoped to grow by this much at no cost. Trying far wider ones would be dear.
+_FREE_GROWTH = 1.6
 
 # A known token that only has to be read, as against a token of an answer.
 _WORTH_OF_READING = 0.4
 # Even where it seems free, a position must be likely to gain this many tokens.
-_LEAST_GAIN = 0.2
+_LEAST_GAIN = 0.1
 
 
 class Costs(Protocol):
@@ -61,7 +63,11 @@ class MeasuredCosts:
                 positions / size if positions > size else 1
             )
         # No pass is cheaper than a smaller one, or cheaper by the position than a larger one.
-        return max(cost * min(1, positions / other) for other, cost in self._known.items())
+        least = max(cost * min(1, positions / other) for other, cost in self._known.items())
+        if below := max((other for other in self._known if other < size), default=0):
+            growth = positions / (below * _FREE_GROWTH)
+            return self.of(below) if growth <= 1 else max(least, self.of(below) * growth)
+        return least
 
     def record(self, positions: int, seconds: float) -> None:
         size = _size(positions)
