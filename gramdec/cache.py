@@ -9,7 +9,7 @@ from gramdec.fuel import burn
 
 _BYTES_A_STEP = 40
 _DEFAULT_GC_THRESHOLDS = (700, 2000)  # Before Python 3.13, and since.
-_GC_THRESHOLD = 30_000
+_GC_THRESHOLD = 100_000
 
 
 class Holder(Protocol):

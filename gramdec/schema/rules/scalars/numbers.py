@@ -181,6 +181,8 @@ class _NumberRule(Rule[_Prefix]):
         whole, point, fraction = text[negative:].partition(".")
         value, best = int(whole + fraction or 0), None
         grows = not point and whole != "0"
+        outer = [low if negative else high for low, high in self._ranges]
+        largest = max(math.inf if v is None else -v if negative else v for v in outer)
         for more in range(not whole, self._digits - len(whole) + 1 if grows else 1):
             if best is not None and more >= best:
                 break
@@ -193,6 +195,8 @@ class _NumberRule(Rule[_Prefix]):
                 break
             unit = 10 ** (self._places - len(fraction))
             span = first * unit, last * unit - 1
+            if span[0] > largest:
+                break
             if not (self._holds(span, negative, 0) or self._holds(span, negative, most)):
                 continue
             for places in range(max(len(fraction), bool(point)), most + 1):
