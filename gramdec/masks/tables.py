@@ -50,6 +50,8 @@ class Table(NamedTuple):
 
 
 class Tables:
+    """One vocabulary's trie, and the tables and masks made from it so far."""
+
     def __init__(self, tokens: Sequence[bytes]) -> None:
         self.spelling = Spelling(tokens)
         self.root = Trie(self.spelling.starts)

@@ -18,6 +18,8 @@ class Opening(NamedTuple):
 
 
 class Openings:
+    """The first bytes of rules, worked out when first asked for."""
+
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
         self._known: dict[Rule[Any], Opening] = {}

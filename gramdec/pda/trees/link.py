@@ -29,6 +29,8 @@ def link(
 
 
 class _Linker:
+    """Makes a rule of each tree that can finish, with regular ones collapsed."""
+
     def __init__(
         self, bodies: Mapping[str, Expr], cache: Cache, shown_as: Callable[[str], str | None]
     ) -> None:

@@ -22,6 +22,8 @@ class ExplosionError(Exception):
 
 
 class Algebra:
+    """Meets and joins shapes."""
+
     def __init__(self, is_surely_empty: Callable[[Spec], bool]) -> None:
         self._is_surely_empty = is_surely_empty
         self._steps = 0

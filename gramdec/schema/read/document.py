@@ -123,6 +123,8 @@ class Subschema:
 
 
 class Document:
+    """One schema with its ids and anchors, which resolves references."""
+
     def __init__(self, value: Any, dropped: frozenset[str] = frozenset()) -> None:
         """`dropped` holds the pointers of keywords to leave out."""
         self.dropped = dropped

@@ -77,6 +77,8 @@ class _NameEdges(Mapping[int, State]):
 
 
 class ObjectRule(Container):
+    """Reads the members that `Members` still allows, in the marks of an `ObjectSyntax`."""
+
     is_object = True
     key_size = 80
 

@@ -29,6 +29,8 @@ _PYTHON_CONSTANTS = {"null": "None", "true": "True", "false": "False"}
 
 
 class Scalars:
+    """Makes the lexical rules for each shape of one schema."""
+
     def __init__(
         self,
         shape: Callable[[Term], Shape],
