@@ -11,6 +11,7 @@ import shlex
 import subprocess
 import sys
 import tomllib
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -62,7 +63,7 @@ def code(blocks, wanted):
 
 
 def is_output(language, body):
-    return language == "text" and not re.search(r"^(\$|>>>|gramdec|make|pip) ", body, re.MULTILINE)
+    return language == "text" and not re.search(r"^(\$|>>>|gramdec|make|pip|python) ", body, re.MULTILINE)
 
 
 def run_line(line, cli):
@@ -85,6 +86,8 @@ def run_line(line, cli):
             assert done.returncode == (int(stated[1]) if stated else 0), (line, done.stderr)
         case ["make", *arguments]:
             subprocess.run(["make", "--dry-run", *arguments], cwd=ROOT, check=True)
+        case ["python", "-m", module, *_] if module.startswith("tests.benchmarks."):
+            import_module(module)  # It takes minutes, and data that is not ours.
         case ["pip", "install", what] if found := re.fullmatch(r"\.(?:\[(\w+)\])?", what):
             project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
             assert found[1] in (None, *project["optional-dependencies"])
