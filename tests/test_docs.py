@@ -63,7 +63,7 @@ def code(blocks, wanted):
 
 
 def is_output(language, body):
-    return language == "text" and not re.search(r"^(\$|>>>|gramdec|make|pip|python) ", body, re.MULTILINE)
+    return language == "text" and not re.search(r"(?m)^(\$|>>>|gramdec|make|pip|python) ", body)
 
 
 def run_line(line, cli):
