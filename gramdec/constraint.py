@@ -8,10 +8,11 @@ from functools import lru_cache
 from typing import Any
 
 from gramdec.errors import GramdecError
-from gramdec.grammar import Grammar, automaton_of
+from gramdec.grammar import Grammar, automaton_of, warned
 from gramdec.pda.patterns import compile_choices
 from gramdec.schema.quotes.binding import is_awaiting_source, no_source, with_source
-from gramdec.schema.types.compile import is_type, string_members
+from gramdec.schema.types.compile import compile_schema_or_type, is_type, string_members
+from gramdec.schema_options import SchemaOptions
 from gramdec.values.bare import Bare
 
 _KEPT_GRAMMARS = 64
@@ -82,4 +83,5 @@ def _compile(constraint: Any) -> Grammar:
         return Grammar(
             replace(compile_choices(members), parse_value=Bare(members), format="choices")
         )
-    return Grammar.from_schema(constraint)
+    automaton = compile_schema_or_type(constraint, SchemaOptions())
+    return warned(replace(automaton, format="schema"))

@@ -60,7 +60,7 @@ class Grammar:
     ) -> Grammar:
         """Read a file or, failing that, a bundled grammar such as `"json"` or `"json.ebnf"`."""
         source = find_source(path)
-        return cls._warning(compile_source(source, format, start, rules=_automata(rules)))
+        return warned(compile_source(source, format, start, rules=_automata(rules)), cls)
 
     @classmethod
     def from_text(
@@ -76,7 +76,7 @@ class Grammar:
         Each of `rules` defines or replaces the rule or terminal of that name, and keeps its lexing.
         """
         source = Source(_text(text))
-        return cls._warning(compile_source(source, format, start, rules=_automata(rules)))
+        return warned(compile_source(source, format, start, rules=_automata(rules)), cls)
 
     @classmethod
     def from_regex(cls, pattern: str) -> Grammar:
@@ -101,8 +101,11 @@ class Grammar:
     ) -> Grammar:
         """A JSON Schema (a dict, a bool or text) or a Python type. Quotes come from `source`."""
         options = SchemaOptions(key_order, extra_keys, whitespace, lenient)
-        automaton = with_source(compile_schema_or_type(schema, options), source)
-        return cls._warning(replace(automaton, format="schema"))
+        # Released programs pass models with such fields as a `FilePath`, and must keep working.
+        is_model = hasattr(schema, "model_json_schema")
+        automaton = compile_schema_or_type(schema, options, only_warns=is_model)
+        automaton = with_source(automaton, source)
+        return warned(replace(automaton, format="schema"), cls)
 
     @classmethod
     def from_automaton(
@@ -116,12 +119,6 @@ class Grammar:
             raise GrammarError("an automaton's step and accepting must be functions")
         cache = Cache()
         return cls(Automaton(HandwrittenRule(start, step, accepting, cache), cache))
-
-    @classmethod
-    def _warning(cls, automaton: Automaton) -> Grammar:
-        for message in automaton.warnings:
-            warnings.warn(message, GrammarWarning, stacklevel=3)
-        return cls(automaton)
 
     @property
     def format(self) -> str | None:
@@ -161,6 +158,13 @@ class Grammar:
         from gramdec.values.trees.parse import TreeParser
 
         return TreeParser(self._automaton, self._parser)
+
+
+def warned(automaton: Automaton, kind: type[Grammar] = Grammar) -> Grammar:
+    """Its grammar, once its warnings are given to the caller's caller."""
+    for message in automaton.warnings:
+        warnings.warn(message, GrammarWarning, stacklevel=3)
+    return kind(automaton)
 
 
 def automaton_of(grammar: Grammar) -> Automaton:

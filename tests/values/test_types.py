@@ -16,6 +16,7 @@ from pydantic import AfterValidator, BaseModel, Field
 from typing_extensions import TypeAliasType, TypedDict
 
 from gramdec import Grammar, GrammarError, GrammarWarning, UnsupportedError
+from gramdec.constraint import grammar_for
 from gramdec.grammar import automaton_of
 
 SEEDS = 15
@@ -216,10 +217,14 @@ def test_the_model_is_told_the_type_s_usual_schema():
 def test_what_no_grammar_can_promise_is_refused_by_name(kind, named):
     model = pydantic.create_model("Model", part=(kind, ...))
     with pytest.raises(UnsupportedError, match=named) as caught:
-        Grammar.from_schema(model)
+        grammar_for(model)
     assert caught.value.pointer.startswith(("/properties/part", "/$defs/Size"))
     with pytest.warns(GrammarWarning, match=named):
-        Grammar.from_schema(model, lenient=True)
+        Grammar.from_schema(model)
+    with pytest.raises(UnsupportedError, match=named):
+        Grammar.from_schema(list[model])
+    with pytest.warns(GrammarWarning, match=named):
+        Grammar.from_schema(list[model], lenient=True)
 
 
 def test_a_class_that_pydantic_cannot_read_is_named():

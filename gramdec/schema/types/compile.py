@@ -22,10 +22,13 @@ def is_type(value: Any) -> bool:
     )
 
 
-def compile_schema_or_type(schema: Any, options: SchemaOptions) -> Automaton:
+def compile_schema_or_type(
+    schema: Any, options: SchemaOptions, *, only_warns: bool = False
+) -> Automaton:
     """A type takes each of its sentences, and makes their value.
 
     The model is told Pydantic's own schema, which is far shorter than the one that is enforced.
+    What no grammar can promise of a type is refused, unless this `only_warns`.
     """
     if not is_type(schema):
         return compile_schema(schema, options)
@@ -41,7 +44,7 @@ def compile_schema_or_type(schema: Any, options: SchemaOptions) -> Automaton:
         UnsupportedError(f"{reason} cannot be enforced", pointer=pointer)
         for pointer, reason in _marked(exact, UNENFORCED)
     ]
-    if refusals and not options.lenient:
+    if refusals and not (options.lenient or only_warns):
         raise refusals[0]
     automaton = compile_schema(exact, options)
     doubts = (f"{refusal}; dropped, so the type may refuse an answer" for refusal in refusals)
