@@ -53,7 +53,7 @@ def collect_garbage_less_often() -> None:
     """Filling a cache makes many small objects that are not garbage.
 
     At Python's default pace the collector walks the whole heap for them again and again, which
-    doubles the cost of a new grammar's masks. A pace that the program has chosen is left alone.
+    takes a third of a new grammar's time. A pace that the program has chosen is left alone.
     """
     young, *older = gc.get_threshold()
     if young in _DEFAULT_GC_THRESHOLDS:

@@ -7,12 +7,21 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from gramdec import limits
+from gramdec.engine.scheduling.costs import FixedCosts
 from tests.support import models
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def fixed_costs():
+    """No test may depend on a clock, so engines draft by fixed costs."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("gramdec.engine.engine.MeasuredCosts", FixedCosts)
+        yield
 
 
 @pytest.fixture(scope="session")

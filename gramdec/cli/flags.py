@@ -226,7 +226,7 @@ class DecodeFlags:
     strategy: Annotated[Strategy, _decoding("observe only reports, and constrains nothing.")] = (
         "check-first"
     )
-    draft: Annotated[bool, _decoding("Feed likely text ahead; off is bit-exact.")] = True
+    draft: Annotated[bool, _decoding("Feed likely text ahead, to save passes.")] = True
     think: Annotated[bool, _decoding("Let a reasoning model think first.", "--think")] = False
     think_budget: Annotated[
         int | None, _decoding("The most tokens of thought; implies --think.")

@@ -10,7 +10,6 @@ from gramdec.chat.events import CallArguments, CallEnd, CallStart
 from gramdec.engine.answer.answer import Answer
 from gramdec.engine.answer.transcript import Scored
 from gramdec.engine.request import Request
-from gramdec.engine.scheduling.costs import FixedCosts
 from gramdec.masks.logits import unpack
 from tests.chat.families import TEMPLATES, tokenizer_for
 from tests.chat.replies import (
@@ -117,8 +116,7 @@ def test_a_call_that_the_budget_cuts_is_not_delivered(family, constraint):
 
 
 @pytest.mark.parametrize("family", ["tags", "quote tokens"])
-def test_the_marks_of_a_call_are_drafted(family, monkeypatch):
-    monkeypatch.setattr("gramdec.engine.engine.MeasuredCosts", FixedCosts)
+def test_the_marks_of_a_call_are_drafted(family):
     script = written(family, "", [("pay", SMALL)])
     result = reply(family, script, tool_choice="required")
     assert made(result) == [("pay", SMALL)]

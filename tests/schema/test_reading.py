@@ -39,6 +39,8 @@ def test_other_spellings(schema, valid, invalid):
 def test_what_only_draft_3_has_is_refused():
     with pytest.raises(UnsupportedError, match="'divisibleBy'"):
         Grammar.from_schema(DRAFT_3 | {"divisibleBy": 2})
+    with pytest.warns(GrammarWarning, match="'divisibleBy' belongs to draft 3"):
+        assert Grammar.from_schema({"divisibleBy": 2}).accepts("3")
 
 
 @pytest.mark.parametrize(

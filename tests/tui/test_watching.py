@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from gramdec.engine.scheduling.costs import FixedCosts
 from tests.support import models
 
 
@@ -63,7 +62,7 @@ async def test_space_pauses_and_the_screen_lives_while_the_model_works(tui):
 
 
 async def test_tokens_appear_while_the_model_runs_and_a_pause_stops_it(tui):
-    async with tui("[" + "1," * 3000, max_tokens=7000) as user:
+    async with tui("[" + "1," * 3000, max_tokens=7000, draft=False) as user:
         await user.press("space")
         await user.sees("▶ running · step", "1,1,1,1,")
         await user.press("space")
@@ -119,8 +118,7 @@ async def test_several_live_parses(tui, tmp_path):
         await user.sees("deepest of 2 parses", within="OpenRulesPane")
 
 
-async def test_drafted_tokens(tui, tmp_path, monkeypatch):
-    monkeypatch.setattr("gramdec.engine.engine.MeasuredCosts", FixedCosts)
+async def test_drafted_tokens(tui, tmp_path):
     (tmp_path / "g.ebnf").write_text('root = "The quick brown fox jumps" .')
     async with tui("The quick brown fox jumps", "g.ebnf") as user:
         await user.run()

@@ -59,10 +59,11 @@ def active_keywords(place: Subschema) -> list[str]:
         keywords = [keyword for keyword in keywords if f"{place.pointer}/{keyword}" not in dropped]
     if place.value.get("nullable") is True:
         _check_nullable(place, keywords)
-    if place.draft == 3:
-        for keyword in _ONLY_IN_DRAFT_3:
-            if keyword in place.value and f"{place.pointer}/{keyword}" not in dropped:
+    for keyword in _ONLY_IN_DRAFT_3:
+        if keyword in place.value and f"{place.pointer}/{keyword}" not in dropped:
+            if place.draft == 3:
                 raise refusal(place, keyword, "in draft 3's spelling")
+            place.warn(keyword, "belongs to draft 3, so it has no effect")
     if place.draft == 2020:
         return keywords
     active = [keyword for keyword in keywords if _SINCE[keyword] <= max(place.draft, 4)]
