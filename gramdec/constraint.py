@@ -26,7 +26,7 @@ def grammar_for(constraint: Any, source: str | None = None) -> Grammar:
 
     A `Literal` or `Enum` of strings is answered bare. A grammar that has a source keeps it.
     """
-    grammar = _without_source(constraint)
+    grammar = without_source(constraint)
     if not needs_source(grammar):
         return grammar
     if not isinstance(source, str):
@@ -36,7 +36,7 @@ def grammar_for(constraint: Any, source: str | None = None) -> Grammar:
 
 def needs_source(constraint: Any) -> bool:
     """Whether the constraint has quotes, and no source of its own for them."""
-    return is_awaiting_source(automaton_of(_without_source(constraint)))
+    return is_awaiting_source(automaton_of(without_source(constraint)))
 
 
 @lru_cache(maxsize=_KEPT_SOURCES)
@@ -52,7 +52,8 @@ class _Keyed:
     constraint: Any = field(compare=False)
 
 
-def _without_source(constraint: Any) -> Grammar:
+def without_source(constraint: Any) -> Grammar:
+    """Its grammar, whose quotes may yet need a source."""
     if isinstance(constraint, Grammar):
         return constraint
     if not (isinstance(constraint, dict) or is_type(constraint)):

@@ -14,8 +14,7 @@ from gramdec.pda.patterns import compile_choices, compile_regex
 from gramdec.schema.compile import compile_schema_text
 from gramdec.schema_options import SchemaOptions
 from gramdec.syntax.bnf.dialects import read_rules
-from gramdec.syntax.detect import FORMATS as FORMATS
-from gramdec.syntax.detect import detect_format, listed_choices, without_blank_lines
+from gramdec.syntax.detect import FORMATS, detect_format, listed_choices, without_blank_lines
 from gramdec.syntax.source import Source, read_source
 from gramdec.text import suggestion
 

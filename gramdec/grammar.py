@@ -12,10 +12,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from gramdec.cache import Cache, collect_garbage_less_often
 from gramdec.errors import GramdecError, GrammarError, GrammarWarning
-from gramdec.formats import FORMATS as FORMATS
-from gramdec.formats import compile_inline as compile_inline
-from gramdec.formats import compile_source as compile_source
-from gramdec.formats import find_source as find_source
+from gramdec.formats import compile_source, find_source
 from gramdec.pda.automaton import Automaton
 from gramdec.pda.handwritten import HandwrittenRule
 from gramdec.pda.parse.parser import Parser

@@ -6,7 +6,7 @@ import asyncio
 import os
 import weakref
 from collections.abc import AsyncGenerator, Generator, Iterable, Mapping
-from contextlib import aclosing, closing
+from contextlib import aclosing
 from typing import Any, Self, TypeVar, Unpack, overload
 
 import mlx.core as mx
@@ -20,7 +20,7 @@ from gramdec.engine.options import COUNT, DEFAULT_BATCH_SIZE, Number, Options
 from gramdec.engine.prompt import Prompt
 from gramdec.engine.request import Request
 from gramdec.engine.results import Result, Step
-from gramdec.engine.running import answers_for, finish, finish_all, stream, stream_async
+from gramdec.engine.running import answers_for, finish, finish_all, stream_async, stream_steps
 from gramdec.engine.scheduling.costs import FixedCosts, MeasuredCosts
 from gramdec.engine.scheduling.drivers import Driver, ThreadedDriver
 from gramdec.engine.scheduling.scheduler import Scheduler
@@ -94,8 +94,7 @@ class Engine:
         answer = self._answer(prompt, constraint, options)
 
         def steps() -> Generator[Step, None, None]:  # It keeps the engine alive.
-            with closing(stream(self._driver, answer.job())) as events:
-                yield from (event for event in events if isinstance(event, Step))
+            yield from stream_steps(self._driver, answer)
 
         return steps()
 

@@ -5,7 +5,6 @@ With no earlier passes to measure, they draft by fixed costs, and so repeat exac
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
 from functools import partial
 from typing import Any, Unpack
 
@@ -15,7 +14,7 @@ from gramdec.engine.options import DEFAULT_BATCH_SIZE, DEFAULT_MAX_TOKENS, Numbe
 from gramdec.engine.prompt import Prompt
 from gramdec.engine.request import Request
 from gramdec.engine.results import Result, Step
-from gramdec.engine.running import answers_for, finish, finish_all, stream
+from gramdec.engine.running import answers_for, finish, finish_all, stream_steps
 from gramdec.engine.scheduling.costs import FixedCosts
 from gramdec.engine.scheduling.drivers import Driver
 from gramdec.engine.scheduling.scheduler import Scheduler
@@ -34,13 +33,7 @@ def stream_generate(
     model: Any, tokenizer: Any, prompt: Prompt, grammar: Grammar, **options: Unpack[Options]
 ) -> Iterator[Step]:
     """As `generate`, a step for each token. A wrong call raises at once, not at the first step."""
-    answer = _answer(tokenizer, prompt, grammar, options)
-
-    def steps() -> Iterator[Step]:
-        with closing(stream(_driver(model), answer.job())) as events:
-            yield from (event for event in events if isinstance(event, Step))
-
-    return steps()
+    return stream_steps(_driver(model), _answer(tokenizer, prompt, grammar, options))
 
 
 def batch_generate(

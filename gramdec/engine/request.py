@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from gramdec.chat.turn import Turn
-from gramdec.constraint import grammar_for, needs_source
+from gramdec.constraint import grammar_for, needs_source, without_source
 from gramdec.engine.options import Options, checked
 from gramdec.engine.prompt import Prompt, is_token_ids, source_of, turn_for
 from gramdec.engine.scoring.named import are_named
@@ -47,8 +47,9 @@ class Request:
             raise GramdecError(f"logit_bias holds {unknown[0]}, which is not a token id")
         grammar = shown = None
         if constraint is not None:
-            source = source_of(prompt, options) if needs_source(constraint) else None
-            grammar = grammar_for(constraint, source)
+            grammar = without_source(constraint)
+            if needs_source(grammar):
+                grammar = grammar_for(grammar, source_of(prompt, options))
             shown = (
                 _instruction(grammar, prompt, options["system"]) if options["show_schema"] else None
             )

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from gramdec.engine.answer.answer import Answer
 from gramdec.engine.prompt import Prompt
-from gramdec.engine.results import Result
+from gramdec.engine.results import Result, Step
 from gramdec.engine.scheduling.drivers import Driver
 from gramdec.engine.scheduling.jobs import Ended, Job
 from gramdec.errors import GramdecError
@@ -27,6 +27,12 @@ def stream(driver: Driver, job: Job) -> Generator[Any, None, None]:
                 yield event
             elif event.error:
                 raise event.error
+
+
+def stream_steps(driver: Driver, answer: Answer) -> Generator[Step, None, None]:
+    """As `stream`, without the progress."""
+    with closing(stream(driver, answer.job())) as events:
+        yield from (event for event in events if isinstance(event, Step))
 
 
 async def stream_async(driver: Driver, job: Job) -> AsyncGenerator[Any, None]:

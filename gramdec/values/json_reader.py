@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
+from gramdec.schema.read.pointer import extended
+
 _SPACE = re.compile(r"[ \t\n\r]*")
 _CHARACTERS = re.compile(
     r"""(?: [^"\\\x00-\x1f]+ | \\["\\/bfnrt]
@@ -90,12 +92,8 @@ class JsonReader:
 
     def pointer(self) -> str:
         """The JSON pointer of the value being read."""
-        return "".join(
-            f"/{len(container.members)}"
-            if isinstance(container.members, list)
-            else "/" + container.key.replace("~", "~0").replace("/", "~1")
-            for container in self._open
-        )
+        keys = (len(c.members) if isinstance(c.members, list) else c.key for c in self._open)
+        return "".join(extended("", key) for key in keys)
 
     def _read(self, text: str, at: int, is_last: bool) -> int:
         """Take one lexeme, or some of a string. Gives `at` itself to wait for more text."""

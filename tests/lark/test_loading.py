@@ -6,7 +6,8 @@ import pytest
 
 from gramdec import Grammar, GrammarError, LimitError, UnsupportedError
 from gramdec.errors import GrammarWarning
-from gramdec.grammar import automaton_of, compile_source
+from gramdec.formats import compile_source
+from gramdec.grammar import automaton_of
 from gramdec.syntax.source import Source
 from tests.lark.helpers import assert_language, lark
 

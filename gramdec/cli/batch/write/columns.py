@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from gramdec import limits
 from gramdec.errors import LimitError
+from gramdec.schema.read.pointer import steps
 
 # The keys that lead to a column's value. The whole answer's path is empty.
 Path = tuple[str, ...]
@@ -59,10 +60,9 @@ def _target(root: Any, reference: Any) -> Any:
     """Only by a pointer. What other references lead to comes out as JSON."""
     if not (isinstance(reference, str) and reference.partition("/")[0] == "#"):
         return None
-    for step in unquote(reference).split("/")[1:]:
+    for key in steps(unquote(reference)):
         if isinstance(root, list):
             root = {str(index): item for index, item in enumerate(root)}
-        key = step.replace("~1", "/").replace("~0", "~")
         root = root.get(key) if isinstance(root, dict) else None
     return root
 

@@ -10,6 +10,7 @@ from gramdec.cli.batch.rows import Input, Row, distinct
 from gramdec.cli.batch.write.columns import Path
 from gramdec.cli.batch.write.file import CannotResumeError, Outcome, Stored
 from gramdec.cli.records import UNSURE, Record
+from gramdec.schema.read.pointer import steps
 
 _MARK = "\ufeff"
 _LINE_END = "\r\n"
@@ -101,7 +102,7 @@ class Table:
         columns: dict[Path, list[Record]] = {path: [] for path in self._paths}
         above: dict[Path, Record] = {}
         for pointer, field in fields.items():
-            keys = tuple(k.replace("~1", "/").replace("~0", "~") for k in pointer.split("/")[1:])
+            keys = tuple(steps(pointer))
             if holders := [path for path in _beginnings(keys) if path in columns]:
                 columns[holders[0]].append(field)
             else:
